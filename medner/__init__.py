@@ -1,0 +1,22 @@
+"""Medical text in, structured facts out."""
+
+from medner.api import annotate, load, load_linker
+from medner.document import Concept, Document, Entity, Relation
+from medner.errors import MednerError
+from medner.formats.corpus import read_corpus
+from medner.pipeline import Pipeline
+from medner.resources import VERSION
+
+__version__ = VERSION
+__all__ = [
+    "Concept",
+    "Document",
+    "Entity",
+    "MednerError",
+    "Pipeline",
+    "Relation",
+    "annotate",
+    "load",
+    "load_linker",
+    "read_corpus",
+]

@@ -1,0 +1,68 @@
+"""`annotate`, `load` and `load_linker`."""
+
+import datetime
+import os
+import threading
+from functools import cache
+
+from medner.assembly import assemble, assemble_linker, open_lexicons
+from medner.config import Names, configure
+from medner.document import Document
+from medner.linking.linker import Linker
+from medner.pipeline import Pipeline
+from medner.terminology.library import DEFAULT
+
+_loading = threading.Lock()
+
+
+def load(
+    lang: str | None = None,
+    model: Names | None = None,
+    lexicons: Names | None = None,
+    device: str | None = None,
+    *,
+    systems: Names | None = None,
+    rules: Names | None = None,
+    context: str | None = None,
+    config: str | os.PathLike[str] | None = None,
+) -> Pipeline:
+    """A pipeline with these settings, over those of the `config` file and the defaults: Spanish, the shipped model.
+
+    >>> [len(doc.labelled("DISO")) for doc in load().pipe(["Tiene asma.", ""])]
+    [1, 0]
+    """
+    return assemble(
+        configure(config, lang=lang, model=model, lexicons=lexicons, device=device, systems=systems, rules=rules, context=context)
+    )
+
+
+_default_pipeline = cache(load)
+
+
+def annotate(text: str, lang: str = "es", date: datetime.date | str | None = None) -> Document:
+    """Annotate one text with the default pipeline, which loads on the first call. `date` is the note's own.
+
+    >>> annotate("Niega fiebre.").labelled("DISO")
+    [Entity(DISO 6:12 'fiebre', Assertion=Negated)]
+    """
+    with _loading:
+        pipeline = _default_pipeline(lang)
+    return pipeline(text, date)
+
+
+def load_linker(
+    lang: str | None = None,
+    lexicons: Names | None = None,
+    *,
+    systems: Names | None = None,
+    encoder: str | None = None,
+    config: str | os.PathLike[str] | None = None,
+) -> Linker:
+    """A linker for mentions without documents. It searches the `lexicons` given, or else the shipped one.
+
+    >>> link = load_linker()("fiebre")
+    >>> link.concepts[0].code, link.accepted
+    ('C0015967', True)
+    """
+    settings = configure(config, lang=lang, lexicons=lexicons, systems=systems)
+    return assemble_linker(settings, open_lexicons(settings.lang, settings.lexicons or [DEFAULT]), encoder)

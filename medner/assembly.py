@@ -1,0 +1,211 @@
+"""Config -> stages. The only place that picks implementations."""
+
+import json
+import re
+import shutil
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+from medner.config import NO_MODEL, Config
+from medner.errors import MednerError, extra
+from medner.grammar.files import LINKING, language_folder, load_rules, load_segmenter, rules_fingerprint
+from medner.grammar.patterns import PatternEngine
+from medner.grammar.phrases import PhraseSet, keys_of
+from medner.grammar.rules import ATTRIBUTE_OF, UNMARKED, RuleBook
+from medner.grammar.sections import SectionFinder
+from medner.labels import CUE_LABELS, CUES, HAS, UNLABELLED_TERM
+from medner.linking.candidates import DenseSearch, Retriever
+from medner.linking.crossmaps import CrossMapper
+from medner.linking.guard import Guard
+from medner.linking.linker import Linker
+from medner.neural.bundle import Bundle, bundle_folder, shipped_models
+from medner.neural.decoding import Engine, Recogniser
+from medner.neural.scheme import Scheme
+from medner.pipeline import Inventory, Pipeline, Stage
+from medner.records.medications import Medications
+from medner.resources import data_folder
+from medner.stages.context import Context
+from medner.stages.details import Details
+from medner.stages.exceptions import Exceptions
+from medner.stages.lexicon import TermMatches
+from medner.stages.link import Link
+from medner.stages.merge import merge
+from medner.stages.model import ModelStage
+from medner.stages.patterns import PatternMatches
+from medner.stages.records import Records
+from medner.stages.sections import Sections
+from medner.stages.values import Values
+from medner.stages.vote import vote
+from medner.terminology.library import DEFAULT, open_lexicon
+from medner.terminology.loose import Loosener
+from medner.terminology.store import Store
+from medner.text.files import Toml
+from medner.text.phrases import PhraseMatcher
+
+# NAME, then optionally "@WEIGHT" and ":THEIRS=OURS,THEIRS=OURS".
+_MODEL = re.compile(r"(?P<name>.+?)(?:@(?P<weight>\d*\.?\d+))?(?::(?P<labels>[\w-]+=[\w-]*(?:,[\w-]+=[\w-]*)*))?")
+_GPU_CHARACTERS = 200_000
+
+
+def assemble(config: Config) -> Pipeline:
+    """Rule files and lexicons are read first, so that a mistake in them shows before any model loads."""
+    own_rules = [Path(path) for path in config.rules]
+    book = load_rules(config.lang, own_rules)
+    stores = open_lexicons(config.lang, [*config.lexicons, DEFAULT])
+    device = choose_device(config.device)
+    names = [name for name in config.model if name != NO_MODEL]
+    loaded = [_model(name, config.lang, device) for name in names]
+    models = [stage for stage, _ in loaded]
+    matchers = list(_term_matchers(stores, bool(models)))
+    known = frozenset().union(*(model.labels for model in models))
+    stages: list[Stage] = [
+        *(stage for stage, _ in matchers),
+        *rule_stages(book, config.context, known),
+        Link(assemble_linker(config, stores)),
+        Records(Medications(*(PhraseSet([name], book.lists) for name in ("<divided>", "<as_needed>")))),
+    ]
+    labels = known.union(*(labels for _, labels in matchers))
+    inventory = _inventory(book, labels, [scheme for _, scheme in loaded if scheme])
+    at_once = _GPU_CHARACTERS if device == "cuda" else 0
+    fingerprints = {
+        **{f"model {name}": stage.fingerprint for name, stage in zip(names, models, strict=True)},
+        **{f"lexicon {store.name}": store.meta["fingerprint"] for store in stores},
+        "rules": rules_fingerprint(config.lang, own_rules),
+    }
+    return Pipeline(config, load_segmenter(config.lang), models, stages, inventory, fingerprints, at_once)
+
+
+def rule_stages(book: RuleBook, policy: str, known: frozenset[str]) -> list[Stage]:
+    """Everything between the recognisers and linking. `known` labels are the models' own."""
+    engine = PatternEngine(book)
+    finding = frozenset(r for r in book.patterns if r.finds and not (r.trust == "fallback" and r.label in known))
+    return [
+        PatternMatches(engine, finding),
+        vote,
+        merge,
+        *([Exceptions(book)] if book.exemptions else []),
+        Sections(SectionFinder(book)),
+        Context(book, policy),
+        Values(book, engine),
+        Details(frozenset(keys_of(["<dose_of>"], book.lists))),
+    ]
+
+
+def choose_device(wanted: str) -> str:
+    if wanted == "cpu":
+        return wanted
+    # Importing torch takes seconds, so first look for a sign of a GPU.
+    driver = Path("/proc/driver/nvidia").exists() or Path("/dev/dxg").exists() or shutil.which("nvidia-smi")
+    if (driver or wanted == "cuda") and all(map(find_spec, ("torch", "transformers", "onnx"))):
+        import torch
+
+        if torch.cuda.is_available():
+            return "cuda"
+    if wanted == "cuda":
+        raise MednerError("--device cuda needs an NVIDIA GPU and medner[torch] with a CUDA build of torch")
+    return "cpu"
+
+
+def open_bundle(name: str, lang: str) -> Bundle:
+    if (folder := bundle_folder(name, lang)) is None:
+        raise MednerError(f"there is no medner model {name!r}; the shipped ones are: {', '.join(shipped_models())}")
+    return Bundle.open(folder)
+
+
+def engine_for(bundle: Bundle, device: str) -> Engine:
+    if device == "cpu":
+        from medner.neural.onnx_engine import OnnxEngine
+
+        return OnnxEngine(bundle)
+    from medner.neural.torch_engine import TorchEngine
+    from medner.neural.weights import load_network
+
+    return TorchEngine(load_network(bundle), device)
+
+
+def model_name(spec: str) -> str:
+    """A `--model` value without its weight and label map."""
+    return _parts(spec)["name"]
+
+
+def _parts(spec: str) -> re.Match[str]:
+    parts = _MODEL.fullmatch(spec)
+    if parts is None or not float(parts["weight"] or 1):
+        raise MednerError("a model is NAME, NAME@WEIGHT or NAME:THEIRS=OURS,..., with a weight above 0")
+    return parts
+
+
+def _model(spec: str, lang: str, device: str) -> tuple[ModelStage, Scheme | None]:
+    parts = _parts(spec)
+    name, weight = parts["name"], float(parts["weight"] or 1)
+    on_hub = re.fullmatch(r"\w[\w.-]*/[\w.-]+", name) and not Path(name).parent.exists()
+    if bundle_folder(name, lang) is None and (on_hub or (Path(name) / "config.json").exists()):
+        with extra("torch", "a Hugging Face model"):
+            from medner.neural.tagger import Tagger
+
+        tagger = Tagger(name, dict(pair.split("=") for pair in (parts["labels"] or "").split(",") if pair), device)
+        return ModelStage(tagger, tagger.labels, frozenset(), tagger.fingerprint, weight), None
+    if parts["labels"]:
+        raise MednerError("a label map is for Hugging Face models; relabel a medner model's entities with exceptions")
+    bundle = open_bundle(name, lang)
+    scheme = bundle.scheme
+    recogniser = Recogniser(bundle, engine_for(bundle, device), bundle.folder.name)
+    judged = frozenset(scheme.linked if "Assertion" in scheme.attributes else ())
+    return ModelStage(recogniser, frozenset(scheme.labels), judged, bundle.fingerprint, weight), scheme
+
+
+def linking_rules(lang: str) -> tuple[Loosener, Guard]:
+    settings = Toml(language_folder(lang) / LINKING)
+    return Loosener(settings["loose"]), Guard(settings["guard"])
+
+
+def open_lexicons(lang: str, names: Sequence[str]) -> list[Store]:
+    loosen, _ = linking_rules(lang)
+    return [open_lexicon(name, lang, loosen) for name in dict.fromkeys(names)]
+
+
+def dense_search(encoder: str | None, store: Store) -> DenseSearch | None:
+    if encoder is None:
+        return None
+    with extra("torch", "dense retrieval"):
+        from medner.linking.dense import DenseIndex
+
+    return DenseIndex(encoder, store.keys(), choose_device("auto"))
+
+
+def assemble_linker(config: Config, stores: Sequence[Store], encoder: str | None = None) -> Linker:
+    _, guard = linking_rules(config.lang)
+    ranker = json.loads((data_folder("lexicons") / config.lang / "ranker.json").read_bytes())
+    retrievers = [Retriever(store, guard, dense_search(encoder, store)) for store in stores if store.meta["kept"]["terms"]]
+    return Linker(retrievers, ranker, CrossMapper(stores, config.systems))
+
+
+def _term_matchers(stores: Sequence[Store], has_model: bool) -> Iterator[tuple[Stage, set[str]]]:
+    """The user's own terms override the model. Beside a model, a mined lexicon offers only its most
+    reliable terms, and an imported terminology only codes."""
+    for store in stores:
+        own = store.meta.get("recognise", False)
+        if own or store.meta.get("mined") or not has_model:
+            spellings = store.spellings(0.9, 5) if has_model and not own else store.spellings(0.4)
+            if not own:
+                spellings = {key: found for key, found in spellings.items() if all(item.label for item in found)}
+            labels = {item.label or UNLABELLED_TERM for found in spellings.values() for item in found}
+            yield TermMatches(store.name, PhraseMatcher(spellings), "override" if own else "fill"), labels
+
+
+def _inventory(book: RuleBook, labels: frozenset[str], schemes: list[Scheme]) -> Inventory:
+    values = defaultdict(set)
+    for mark, name in ATTRIBUTE_OF.items():
+        if mark not in UNMARKED:
+            values[name].add(mark)
+    for name, value in (pair for scheme in schemes for pair in scheme.values):
+        values[name].add(value)
+    by_rules = {rule.label for rule in book.patterns} | {rule.becomes for rule in book.exemptions} - {"none"}
+    relations = {*HAS.values(), *(relation for _, relation in CUES.values())}
+    return Inventory(
+        labels | by_rules | CUE_LABELS,
+        {name: frozenset(found) for name, found in values.items()},
+        frozenset(relations.union(*(scheme.relations for scheme in schemes))),
+    )

@@ -1,0 +1,59 @@
+"""The output folder: nothing in it that medner did not write is replaced unasked."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO
+
+from medner.batch.files import STATE_FOLDER
+from medner.batch.outputs import Shard
+from medner.batch.state import State
+from medner.text.files import writing_whole
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:24]
+
+
+class OutputFolder:
+    def __init__(self, path: Path, shard: Shard, overwrite: bool) -> None:
+        self.path, self._overwrite = path, overwrite
+        (path / STATE_FOLDER).mkdir(parents=True, exist_ok=True)
+        self.state = State(path / STATE_FOLDER / f"state{shard.suffix}.sqlite")
+        self._partial = path / STATE_FOLDER / f"partial{shard.suffix}"
+        self._partial.unlink(missing_ok=True)
+        self._pending: list[tuple[str, bytes]] = []
+
+    def hash_of(self, name: str | Path) -> str | None:
+        try:
+            with (self.path / name).open("rb") as stream:
+                return hashlib.file_digest(stream, "sha256").hexdigest()[:24]
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def is_protected(self, name: str, found: str | None) -> bool:
+        """Whether the file there, whose hash is `found`, is someone else's or was edited."""
+        return found is not None and not self._overwrite and not self.state.wrote(name, found)
+
+    def put(self, name: str, content: bytes) -> None:
+        """Written at the next `flush`."""
+        self.state.claim(name, digest(content))
+        self._pending.append((name, content))
+
+    def flush(self) -> None:
+        """The claims are committed first, so that after a kill no file of medner's looks like an edit."""
+        self.state.commit()
+        for name, content in self._pending:
+            if "/" in name:
+                (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+            with writing_whole(self.path / name, self._partial) as stream:
+                stream.write(content)
+        self._pending.clear()
+
+    def stream(self, name: str, write: Callable[[IO[bytes]], object]) -> None:
+        """Write a file too large to hold."""
+        with writing_whole(self.path / name, self._partial) as stream:
+            write(stream)
+            stream.flush()
+            self.state.claim(name, self.hash_of(self._partial.absolute()) or "")
+            self.state.commit()

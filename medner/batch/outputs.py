@@ -1,0 +1,101 @@
+"""The output formats, as a batch sees them: files for each note, or tables of all notes."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import IO, NamedTuple
+
+from medner.document import Document
+from medner.errors import MednerError
+from medner.formats import brat, conll, fhir, html, label_studio, omop, tables, xmi
+from medner.formats.json import to_json
+from medner.pipeline import Inventory
+
+Join = Callable[[Iterable[bytes], IO[bytes]], None]
+
+
+class Shard(NamedTuple):
+    number: int = 1  # from 1
+    of: int = 1
+
+    @property
+    def suffix(self) -> str:
+        return f"-{self.number}-of-{self.of}" if self.of > 1 else ""
+
+
+class Joined(NamedTuple):
+    """One file for all notes: each note gives a `part`, and the parts are joined in input order."""
+
+    part: Callable[[Document], bytes]
+    join: Join
+
+
+@dataclass(frozen=True)
+class Output:
+    files: Mapping[str, Callable[[Document], str]] = field(default_factory=dict)  # by suffix
+    joined: Mapping[str, Joined] = field(default_factory=dict)  # by file name
+    companions: Callable[[Inventory], Mapping[str, str]] = lambda inventory: {}
+    lost: Callable[[Document], Mapping[str, int]] = lambda doc: {}  # what the format cannot hold
+
+
+def _concatenate(parts: Iterable[bytes], out: IO[bytes]) -> None:
+    out.writelines(parts)
+
+
+def _as_array(parts: Iterable[bytes], out: IO[bytes]) -> None:
+    out.write(b"[")
+    out.writelines(b"%s\n%s" % (b"," * (place > 0), part) for place, part in enumerate(parts))
+    out.write(b"\n]\n")
+
+
+def _tables(kind: str, carried: Sequence[str], suffix: str) -> Output:
+    joined = {}
+    for table in tables.TABLES:
+        names = tables.columns(table, carried, with_text=kind == "parquet")
+        if kind == "csv":
+            both = Joined(partial(tables.csv_part, table=table, names=names), partial(tables.join_csv, names=names))
+        else:
+            join = partial(tables.join_parquet, names=names, typed=table != tables.DOCUMENTS)
+            both = Joined(partial(tables.parquet_part, table=table, names=names), join)
+        joined[f"{table}{suffix}.{kind}"] = both
+    return Output(joined=joined)
+
+
+def _all(carried: Sequence[str], shard: Shard) -> dict[str, Output]:
+    suffix = shard.suffix
+    tasks = Joined(lambda doc: json.dumps(label_studio.to_task(doc), ensure_ascii=False).encode(), _as_array)
+    note_nlp = Joined(omop.omop_part, partial(omop.join_omop, first_id=shard.number, step=shard.of))
+    return {
+        "brat": Output(
+            {".txt": lambda doc: doc.text, ".ann": brat.to_brat},
+            companions=lambda inventory: {"annotation.conf": brat.annotation_conf(*inventory)},
+        ),
+        "json": Output({".json": to_json}),
+        "jsonl": Output(joined={f"documents{suffix}.jsonl": Joined(lambda doc: to_json(doc).encode(), _concatenate)}),
+        "csv": _tables("csv", carried, suffix),
+        "parquet": _tables("parquet", carried, suffix),
+        "omop": Output(joined={f"note_nlp{suffix}.csv": note_nlp}),
+        "fhir": Output({".fhir.json": fhir.to_fhir}),
+        "html": Output({".html": html.to_html}),
+        "xmi": Output({".xmi": xmi.to_xmi}, companions=lambda inventory: {"TypeSystem.xml": xmi.type_system()}),
+        "label-studio": Output(
+            joined={f"label-studio{suffix}.json": tasks},
+            companions=lambda inventory: {"label-studio.xml": label_studio.labelling_config(*inventory)},
+        ),
+        "conll": Output(
+            {".conll": conll.to_conll},
+            lost=lambda doc: {"nested entities": len(doc.entities) - len(conll.flat(doc.entities)), "relations": len(doc.relations)},
+        ),
+    }
+
+
+FORMATS = tuple(_all((), Shard()))
+
+
+def outputs(names: Iterable[str], carried: Sequence[str] = (), shard: Shard | None = None) -> dict[str, Output]:
+    known = _all(carried, shard or Shard())
+    wanted = [name.strip().lower() for listed in names for name in listed.split(",")]
+    if unknown := [name for name in wanted if name not in known]:
+        raise MednerError(f"there is no format {unknown[0]!r}; the formats are {', '.join(known)}")
+    return {name: known[name] for name in wanted}

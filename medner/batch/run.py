@@ -1,0 +1,223 @@
+"""A batch run: plan what is stale, annotate it, and write it."""
+
+import dataclasses
+import json
+import os
+import sqlite3
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+
+from medner.assembly import assemble
+from medner.batch import tables
+from medner.batch.files import file_inputs, place_key, walk, zip_inputs
+from medner.batch.folder import OutputFolder, digest
+from medner.batch.notes import Inputs, Note, Outcome, Status
+from medner.batch.outputs import Shard, outputs
+from medner.batch.workers import Renderer, Result, Task, in_parallel
+from medner.config import Config
+from medner.errors import MednerError
+from medner.formats.notes import SUFFIXES
+from medner.formats.tables import spreadsheet_rows
+from medner.resources import VERSION
+
+MANIFEST_FORMAT = 1
+_CHUNK_CHARACTERS, _CHUNK_NOTES = 8_000, 100
+_EDITED = "a file that medner did not write, or that was edited since, is in the way; --overwrite replaces it"
+
+Planned = Task | Outcome
+
+
+@dataclass(frozen=True)
+class Job:
+    origin: Path
+    out: Path
+    formats: Sequence[str] = ("brat",)
+    columns: tables.Columns = field(default_factory=tables.Columns)
+    workers: int | None = None
+    shard: Shard = field(default_factory=Shard)
+    overwrite: bool = False
+
+
+@dataclass
+class Summary:
+    counts: Counter[Status] = field(default_factory=Counter)
+    lost: Counter[str] = field(default_factory=Counter)
+    words: int = 0
+    troubles: list[tuple[int, str, str, str, str]] = field(default_factory=list)  # the first few failed or kept
+    report: Path | None = None  # all of them
+
+
+def open_inputs(job: Job) -> Inputs:
+    origin = job.origin
+    if not origin.exists():
+        raise MednerError(f"{origin} does not exist")
+    if origin.suffix.lower() == ".zip" and origin.is_file():
+        return zip_inputs(origin)
+    found = []
+    for name in walk(origin, job.out.resolve()) if origin.is_dir() else [origin.name]:
+        if isinstance(name, str) and not Path(name).name.startswith((".", "_SUCCESS", "~$")):
+            if Path(name).suffix.lower() in SUFFIXES:
+                return file_inputs(origin, job.out)
+            found += [origin / name if origin.is_dir() else origin] * (Path(name).suffix.lower() in tables.SUFFIXES)
+    if found and job.out.resolve() == origin.resolve():
+        raise MednerError("a folder of tables cannot also be the output folder, whose tables would be read as notes")
+    return tables.table_inputs(found, job.columns) if found else file_inputs(origin, job.out)
+
+
+def every_core() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def run_batch(config: Config, job: Job, progress: Callable[[int, int | None], None] = lambda done, total: None) -> Summary:
+    """`progress` hears how many inputs are done, and of how many if that is known."""
+    formats = list(outputs(job.formats))
+    inputs = open_inputs(job)
+    renderer = Renderer(assemble(config), formats, inputs.carried, job.shard)
+    try:
+        folder = OutputFolder(job.out, job.shard, job.overwrite)
+        with closing(folder.state):
+            return _Run(job, renderer, folder).process(inputs, progress)
+    except (OSError, sqlite3.DatabaseError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise MednerError(f"cannot write to {job.out}: {cause}. Once that is put right, the same command resumes") from None
+
+
+class _Run:
+    def __init__(self, job: Job, renderer: Renderer, folder: OutputFolder) -> None:
+        self._job, self._renderer, self._folder, self._state = job, renderer, folder, folder.state
+        self._outputs, pipeline = renderer.outputs, renderer.pipeline
+        self._settings = {
+            "medner": VERSION,
+            "config": dataclasses.asdict(pipeline.config),
+            "fingerprints": pipeline.fingerprints,
+        }
+        self._stamp = digest(json.dumps(self._settings).encode())
+        self._has_files = any(output.files for output in self._outputs.values())
+        self._joined = {name: joined for output in self._outputs.values() for name, joined in output.joined.items()}
+        self._root = (job.origin if job.origin.is_dir() else job.origin.parent).resolve()
+        self._in_place = self._root == job.out.resolve() and job.origin.suffix.lower() != ".zip"
+        self._summary = Summary()
+
+    def process(self, inputs: Inputs, progress: Callable[[int, int | None], None]) -> Summary:
+        job, summary = self._job, self._summary
+        for name in self._joined:
+            if (job.out / name).resolve() == job.origin.resolve():
+                raise MednerError(f"{job.out / name} is the input; choose another output folder")
+            if self._folder.is_protected(name, self._folder.hash_of(name)):
+                raise MednerError(f"{job.out / name}: {_EDITED}")
+        at_once = self._renderer.pipeline.characters_at_once
+        total = inputs.total if job.shard.of == 1 else None
+        chunks = self._chunks(inputs, at_once or _CHUNK_CHARACTERS)
+        # One process drives a GPU; and a handful of notes is done before a pool has started.
+        opening = list(islice(chunks, 2))
+        workers = 1 if at_once or len(opening) < 2 else job.workers or every_core()
+        for planned, results in in_parallel(self._renderer, chain(opening, chunks), workers):
+            pending = iter(results)
+            for item in planned:
+                outcome = self._store(item, next(pending)) if isinstance(item, Task) else item
+                self._state.add_outcome(outcome)
+                summary.counts[outcome.status] += 1
+            self._folder.flush()
+            progress(summary.counts.total(), total)
+        if not summary.counts and job.shard.of == 1:
+            raise MednerError(f"{job.origin} holds no notes")
+        self._finish()
+        return summary
+
+    def _chunks(self, inputs: Inputs, size: int) -> Iterator[tuple[list[Planned], list[Task]]]:
+        planned: list[Planned] = []
+        characters, shard = 0, self._job.shard
+        for item in inputs.items:
+            if zlib.crc32(place_key(item.id or item.source).encode(errors="replace")) % shard.of != shard.number - 1:
+                continue
+            planned.append(self._plan(item) if isinstance(item, Note) else item)
+            characters += len(planned[-1].note.content) if isinstance(planned[-1], Task) else 0
+            if characters >= size or len(planned) >= _CHUNK_NOTES * size / _CHUNK_CHARACTERS:
+                yield planned, [task for task in planned if isinstance(task, Task)]
+                planned, characters = [], 0
+        if planned:
+            yield planned, [task for task in planned if isinstance(task, Task)]
+
+    def _plan(self, note: Note) -> Planned:
+        if not self._state.is_new(place_key(note.stem) if self._has_files else note.id):
+            return Outcome(note.id, note.source, Status.FAILED, "an earlier note has the same id")
+        stamp, stale, kept = self._stamp + note.digest(), [], False
+        for name in self._outputs:
+            earlier = self._state.earlier(note.id, name, stamp)
+            if earlier is None:
+                stale.append(name)
+                continue
+            hashes, lost = earlier
+            found = {suffix: self._folder.hash_of(note.stem + suffix) for suffix in hashes}
+            if any(self._folder.is_protected(note.stem + s, found[s]) for s in hashes if found[s] != hashes[s]):
+                kept = True
+            elif found != hashes:
+                stale.append(name)
+                continue
+            self._summary.lost.update({f"{name}: {what}": count for what, count in lost.items()})
+        if stale:
+            return Task(note, stale)
+        return Outcome(note.id, note.source, *((Status.KEPT, _EDITED) if kept else (Status.UNCHANGED, "")))
+
+    def _store(self, task: Task, result: Result) -> Outcome:
+        note, folder = task.note, self._folder
+        if result.failure:
+            return Outcome(note.id, note.source, Status.FAILED, result.failure)
+        stamp, outcome = self._stamp + note.digest(), Outcome(note.id, note.source, Status.WRITTEN)
+        self._summary.words += result.words
+        for name, (files, parts, lost) in result.renderings.items():
+            hashes = {suffix: digest(content) for suffix, content in files.items()}
+            differing = {s: found for s in files if (found := folder.hash_of(note.stem + s)) != hashes[s]}
+            if ".txt" in differing and isinstance(note.content, bytes) and self._would_be_an_input(note, differing[".txt"]):
+                reason = "brat needs a UTF-8 .txt copy of it, which would land on or among the inputs; choose another output folder"
+                return Outcome(note.id, note.source, Status.FAILED, reason)
+            # A .txt stays with its .ann, whose offsets fit no other text.
+            if any(folder.is_protected(note.stem + suffix, found) for suffix, found in differing.items()):
+                outcome = Outcome(note.id, note.source, Status.KEPT, _EDITED)
+                continue
+            for suffix, content in files.items():
+                if suffix in differing:
+                    folder.put(note.stem + suffix, content)
+                elif not (self._in_place and suffix == ".txt"):
+                    self._state.claim(note.stem + suffix, hashes[suffix])
+            for file, part in parts.items():
+                self._state.add_part(note.id, file, part)
+            self._state.record(note.id, name, stamp, hashes, lost)
+            self._summary.lost.update({f"{name}: {what}": count for what, count in lost.items()})
+        return outcome
+
+    def _would_be_an_input(self, note: Note, found: str | None) -> bool:
+        target = (self._job.out / f"{note.stem}.txt").resolve() if found else None
+        inside_inputs = target and target.is_relative_to(self._root) and not self._job.out.resolve().is_relative_to(self._root)
+        return self._in_place or bool(inside_inputs and self._job.origin.is_dir())
+
+    def _finish(self) -> None:
+        folder, summary, suffix = self._folder, self._summary, self._job.shard.suffix
+        for name, joined in self._joined.items():
+            folder.stream(name, partial(joined.join, self._state.parts(name)))
+        for output in self._outputs.values():
+            for name, content in output.companions(self._renderer.pipeline.inventory).items():
+                if not folder.is_protected(name, folder.hash_of(name)):
+                    folder.put(name, content.encode())
+        counts = summary.counts
+        manifest = {"format": MANIFEST_FORMAT, **self._settings, "formats": list(self._outputs), "shard": self._job.shard}
+        manifest["counts"] = {"inputs": counts.total(), "annotated": counts[Status.WRITTEN] + counts[Status.UNCHANGED]} | {
+            status.value: counts[status] for status in (Status.KEPT, Status.SKIPPED, Status.FAILED)
+        }
+        manifest["left_out"] = dict(sorted(summary.lost.items()))
+        folder.put(f"run{suffix}.manifest", json.dumps(manifest, indent=1).encode() + b"\n")
+        folder.flush()
+        report = f"failures{suffix}.tsv"
+        if any(counts[status] for status in (Status.KEPT, Status.SKIPPED, Status.FAILED)):
+            rows = chain([("input", "id", "source", "status", "reason")], self._state.troubles())
+            folder.stream(report, lambda out: out.writelines(spreadsheet_rows([row], "\t") for row in rows))
+            summary.report = folder.path / report
+            summary.troubles = list(islice((row for row in self._state.troubles() if row[3] != Status.SKIPPED), 10))
+        elif not folder.is_protected(report, folder.hash_of(report)):
+            (folder.path / report).unlink(missing_ok=True)

@@ -1,0 +1,35 @@
+"""The `medner` command."""
+
+import io
+import sys
+import traceback
+
+import typer
+
+from medner.cli import annotate, batch, cohort, common, info, lexicon, train
+from medner.errors import MednerError, describe
+
+app = typer.Typer(
+    help="Turn medical text into entities, codes, negation, time, doses and relations.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (annotate.annotate, batch.batch, lexicon.link, cohort.cohort, train.train, train.evaluate, info.info):
+    app.command()(command)
+app.add_typer(lexicon.app, name="lexicon")
+app.add_typer(info.rules_app, name="rules")
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # for tables on a console that lacks a character
+    try:
+        app(prog_name="medner")
+    except MednerError as error:
+        common.say(f"medner: {error}" + (f". {error.private}" if error.private and sys.stderr.isatty() else ""))
+        sys.exit(2)
+    except Exception as error:
+        # The frames say where; the message is left out, since it may quote a note.
+        common.say("".join(traceback.format_tb(error.__traceback__)) + f"medner: unexpected {describe(error)}")
+        sys.exit(2)

@@ -1,0 +1,102 @@
+"""`medner batch`"""
+
+import re
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from medner.batch.notes import Status
+from medner.batch.outputs import FORMATS, Shard
+from medner.batch.run import Job, Summary, run_batch
+from medner.batch.tables import Columns
+from medner.cli import common
+from medner.config import configure
+from medner.errors import MednerError
+
+_LOG_EVERY = 30  # seconds
+
+
+def _column(meaning: str) -> typer.models.OptionInfo:
+    return typer.Option(metavar="NAME", help=meaning, rich_help_panel="Tables")  # type: ignore[no-any-return]
+
+
+def batch(
+    origin: Annotated[Path, typer.Option("--in", help="A folder, zip or file of notes, or a table with a note a row.")],
+    out: Annotated[Path, typer.Option(help="The folder to write to.")],
+    formats: Annotated[list[str] | None, typer.Option("--format", help=f"One or more of {', '.join(FORMATS)}. Default: brat.")] = None,
+    workers: Annotated[int | None, typer.Option(min=1, help="Default: every core.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace files that were edited, or that medner did not write.")] = False,
+    shard: Annotated[str, typer.Option(metavar="I/N", help="Do the I-th of N shares of the notes, counting from 1.")] = "1/1",
+    text_column: Annotated[str | None, _column("The note's text.")] = None,
+    id_column: Annotated[str | None, _column("The note's id.")] = None,
+    date_column: Annotated[str | None, _column("The note's date.")] = None,
+    patient_column: Annotated[str | None, _column("The patient's id.")] = None,
+    keep_column: Annotated[list[str] | None, _column("Another column to carry into the output.")] = None,
+    lang: common.Lang = None,
+    model: common.Model = None,
+    lexicons: common.Lexicons = None,
+    systems: common.Systems = None,
+    rules: common.Rules = None,
+    device: common.Device = None,
+    config: common.ConfigFile = None,
+) -> None:
+    """Annotate many notes. The same command again does only what is missing or stale."""
+    started = time.monotonic()
+    settings = configure(config, lang=lang, model=model, lexicons=lexicons, systems=systems, rules=rules, device=device)
+    columns = Columns(text_column, id_column, date_column, patient_column, keep_column or ())
+    job = Job(origin, out, formats or ["brat"], columns, workers, _shard(shard), overwrite)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with _progress() as progress:
+        summary = run_batch(settings, job, progress)
+    _summarise(summary, out, time.monotonic() - started)
+    raise typer.Exit(1 if summary.counts[Status.FAILED] else 0)
+
+
+def _shard(text: str) -> Shard:
+    numbers = re.fullmatch(r"(\d+)/(\d+)", text)
+    if not numbers or not 1 <= int(numbers[1]) <= int(numbers[2]):
+        raise MednerError("--shard takes I/N with I from 1 to N, such as 3/8")
+    return Shard(int(numbers[1]), int(numbers[2]))
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[int, int | None], None]]:
+    """A bar on a terminal; a line now and then in a log."""
+    if not sys.stderr.isatty():
+        last = time.monotonic()
+
+        def log(done: int, total: int | None) -> None:
+            nonlocal last
+            if time.monotonic() - last > _LOG_EVERY:
+                last = time.monotonic()
+                common.say(f"{done:,}{f' of {total:,}' if total else ''} notes done")
+
+        yield log
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    # No refreshing thread, since workers are forked from this process.
+    with Progress(*columns, console=Console(stderr=True), auto_refresh=False, transient=True) as bar:
+        task = bar.add_task("Annotating", total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total, refresh=True)
+
+
+def _summarise(summary: Summary, out: Path, seconds: float) -> None:
+    """File names and ids can name patients, so a log gets each input's position instead."""
+    for position, _, source, status, reason in summary.troubles:
+        name = repr(source) if sys.stderr.isatty() else f"input {position}"
+        common.say(f"{status}: {name}: {reason}")
+    counts = ", ".join(f"{summary.counts[status]:,} {status}" for status in Status if summary.counts[status] or status == Status.WRITTEN)
+    common.say(f"{summary.counts.total():,} inputs: {counts}. {summary.words:,} words in {seconds:.1f} s. Output is in {out}.")
+    for what, count in summary.lost.items():
+        common.say(f"Left out of {what}: {count:,}.")
+    if summary.report:
+        common.say(f"{summary.report} names each input that was kept, skipped or failed, and why.")

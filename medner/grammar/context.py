@@ -1,0 +1,283 @@
+"""ConText: which entities each cue reaches. One engine serves negation, doubt, time and subject."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from medner.document import Entity
+from medner.grammar.phrases import PhraseSet, expand, keys_of
+from medner.grammar.rules import ATTRIBUTE_OF, Cue, RuleBook, Terminator
+from medner.text.phrases import PhraseMatcher
+from medner.text.tokens import Gap, Tokens, heading_length, marker_length
+
+_CLAUSE_ENDS = frozenset(".,;)!?/")
+_END = "<end>"  # in a cue's `before`: nothing follows in the clause
+_START = "<start>"  # in a cue's `after`: nothing precedes in the sentence
+POSITIONS: dict[str, list[str]] = {"end": [], "start": []}
+_LONGEST_ASIDE = 12
+
+
+class Verdict(NamedTuple):
+    """A cue says `mark` of an entity. A cue that is itself negated ("no alérgico a") says Negated."""
+
+    entity: Entity
+    mark: str
+    cue: Cue
+    offsets: tuple[int, int]
+
+
+class _Hit(NamedTuple):
+    first: int
+    stop: int
+    cue: Cue
+
+
+class _Conditions:
+    def __init__(self, cue: Cue, book: RuleBook) -> None:
+        lists = book.lists | POSITIONS
+        self.labels = frozenset(expand(cue.labels, lists))
+        self.after, self.not_after = PhraseSet(cue.after, lists), PhraseSet(cue.not_after, lists)
+        self.before, self.not_before = PhraseSet(cue.before, lists), PhraseSet(cue.not_before, lists)
+        self.spellings = {_spelling(phrase) for phrase in expand(cue.phrases, lists)} if cue.spelled else None
+
+
+def _spelling(text: str) -> str:
+    return unicodedata.normalize("NFC", text).casefold().replace(" ", "")
+
+
+@dataclass
+class _Scene:
+    """One document's entities, cues and terminators, by token."""
+
+    tokens: Tokens
+    opening: defaultdict[int, list[Entity]] = field(default_factory=lambda: defaultdict(list))
+    closing: defaultdict[int, list[Entity]] = field(default_factory=lambda: defaultdict(list))
+    covered: set[int] = field(default_factory=set)  # tokens of entities, which cost a cue no reach
+    in_term: set[int] = field(default_factory=set)  # tokens of entities whose words are not cues
+    hits: dict[tuple[str, int], _Hit] = field(default_factory=dict)  # by attribute and each of the cue's tokens
+    stops: defaultdict[int, set[str]] = field(default_factory=lambda: defaultdict(set))
+    negated: set[_Hit] = field(default_factory=set)
+
+
+class ContextEngine:
+    def __init__(self, book: RuleBook) -> None:
+        self._book = book
+        phrases: defaultdict[str, list[Cue | Terminator]] = defaultdict(list)
+        for rule in (*book.cues, *book.terminators):
+            for key in keys_of(rule.phrases, book.lists):
+                phrases[key].append(rule)
+        self._matcher = PhraseMatcher(phrases)
+        self._conditions: dict[Cue, _Conditions] = {}
+        self._terms, self._transparent = (set(expand([name], book.lists)) for name in ("<term>", "<transparent>"))
+        self._joins, self._closes, self._fillers, self._resumes = (
+            set(keys_of([name], book.lists)) for name in ("<joins>", "<closes_list>", "<determiner>", "<resumes>")
+        )
+
+    def __call__(self, tokens: Tokens, entities: Sequence[Entity]) -> Iterator[Verdict]:
+        """In order of the cues."""
+        matches = sorted(self._matcher.find(tokens.keys), key=lambda match: (match[0], -match[1]))
+        scene = self._scene(tokens, entities)
+        hits = self._place(scene, matches)
+        for hit in hits:
+            cue = hit.cue
+            if cue.marks == "nothing":
+                continue
+            mark = "Negated" if hit in scene.negated else cue.marks
+            for entity in self._forward(scene, hit) if cue.direction == "forward" else self._backward(scene, hit):
+                yield Verdict(entity, mark, cue, tokens.offsets(hit.first, hit.stop))
+
+    def _of(self, cue: Cue) -> _Conditions:
+        if cue not in self._conditions:
+            self._conditions[cue] = _Conditions(cue, self._book)
+        return self._conditions[cue]
+
+    def _scene(self, tokens: Tokens, entities: Sequence[Entity]) -> _Scene:
+        scene = _Scene(tokens)
+        for entity in entities:
+            first, stop = tokens.covering(entity.start, entity.end)
+            scene.opening[first].append(entity)
+            scene.closing[stop - 1].append(entity)
+            if entity.label not in self._transparent:
+                scene.covered.update(range(first, stop))
+            if entity.label in self._terms and stop - first > 1:
+                scene.in_term.update(range(first, stop))
+        return scene
+
+    def _place(self, scene: _Scene, matches: list[tuple[int, int, list[Cue | Terminator]]]) -> list[_Hit]:
+        """Leftmost and longest: a cue hides the terminators inside it, and the cues about the same attribute."""
+        hits: list[_Hit] = []
+        reached = dict.fromkeys(ATTRIBUTE_OF.values(), 0)
+        for first, stop, rules in matches:
+            if scene.tokens.crosses_sentences(first, stop):
+                continue
+            for rule in rules:
+                if isinstance(rule, Terminator):
+                    if first not in scene.in_term:
+                        scene.stops[first].update(mark for mark in rule.stops if first >= reached[ATTRIBUTE_OF[mark]])
+                    continue
+                names = [ATTRIBUTE_OF[rule.marks]] if rule.marks in ATTRIBUTE_OF else list(reached)
+                if all(first >= reached[name] for name in names) and self._holds(scene, rule, first, stop):
+                    hits.append(_Hit(first, stop, rule))
+                    for name in names:
+                        reached[name] = stop
+                        scene.hits.update(((name, i), hits[-1]) for i in range(first, stop))
+        return hits
+
+    def _holds(self, scene: _Scene, cue: Cue, first: int, stop: int) -> bool:
+        if first in scene.in_term and stop - 1 in scene.in_term and not cue.inside_terms:
+            return False
+        conditions, keys, gaps = self._of(cue), scene.tokens.keys, scene.tokens.gaps
+        if conditions.spellings and _spelling("".join(scene.tokens.words[first:stop])) not in conditions.spellings:
+            return False
+        opens = gaps[first] >= Gap.SENTENCE
+        closes = stop == len(keys) or gaps[stop] >= Gap.SHORT_LINE
+
+        def preceded(phrases: list[str], by: PhraseSet) -> bool:
+            return _START in phrases if opens else by.ends_at(keys, first)
+
+        def followed(phrases: list[str], by: PhraseSet) -> bool:
+            if _END in phrases and (closes or keys[stop] in _CLAUSE_ENDS):
+                return True
+            return stop < len(keys) and gaps[stop] < Gap.SENTENCE and by.starts_at(keys, stop)
+
+        return (
+            (not cue.after or preceded(cue.after, conditions.after))
+            and (not cue.before or followed(cue.before, conditions.before))
+            and not (cue.not_after and preceded(cue.not_after, conditions.not_after))
+            and not (cue.not_before and followed(cue.not_before, conditions.not_before))
+        )
+
+    def _forward(self, scene: _Scene, hit: _Hit) -> list[Entity]:
+        found, ended = self._clause(scene, hit, hit.stop)
+        tokens = scene.tokens
+        if not found and ended < len(tokens) and tokens.keys[ended - 1] == ":" and hit.cue.lists != "never":
+            for item in self._items(scene, ended):
+                found += self._clause(scene, hit, item, listed=True)[0]
+        return found
+
+    def _items(self, scene: _Scene, first: int) -> Iterator[int]:
+        """Where each item starts, in the list under a line that ends with a colon."""
+        tokens = scene.tokens
+        bulleted = marker_length(tokens, first) > 0
+        for i in range(first, len(tokens)):
+            if tokens.keys[i] == ":":
+                return
+            if i > first and tokens.gaps[i] not in (Gap.SHORT_LINE, Gap.LINE, Gap.PARAGRAPH):
+                continue
+            marker = marker_length(tokens, i)
+            if bulleted != (marker > 0) or (i > first and not bulleted and tokens.gaps[i] == Gap.PARAGRAPH):
+                return
+            if not bulleted and (i not in scene.opening or (i > first and tokens.keys[i - 1] == ".")):
+                return
+            if heading_length(tokens, i + marker):
+                return
+            yield i + marker
+
+    def _clause(self, scene: _Scene, hit: _Hit, start: int, listed: bool = False) -> tuple[list[Entity], int]:
+        """The cue's targets from `start` on, and the token where its scope ends."""
+        cue, keys, gaps = hit.cue, scene.tokens.keys, scene.tokens.gaps
+        labels, whole_clause = self._of(cue).labels, cue.lists == "clause"
+        found: list[Entity] = []
+        unsure: list[Entity] = []  # past a comma, until a conjunction shows that it was a list
+        commas = False
+        idle, i = 0, start
+        while i < len(keys) and idle <= cue.reach:
+            key = keys[i]
+            if gaps[i] >= Gap.SENTENCE and not (listed and i == start):
+                break
+            if gaps[i] == Gap.SHORT_LINE and (found or listed) and i > start and i not in scene.in_term:
+                break
+            if cue.marks in scene.stops.get(i, ()) or self._rival(scene, hit, i, bool(found) or listed):
+                break
+            if targets := [entity for entity in scene.opening.get(i, ()) if entity.label in labels]:
+                (unsure if commas else found).extend(targets)
+                idle = 0
+            if i in scene.covered:
+                pass
+            elif key in self._joins or key == ",":
+                if key == "," and not found and (resumed := self._past_aside(scene, i)):
+                    i = resumed
+                    continue
+                if not whole_clause:
+                    follows = self._starts_item(scene, i + 1) or (key == "," and self._joins & set(keys[i + 1 : i + 2]))
+                    if cue.lists == "never" or not (follows or key in self._closes) or (key == "," and not found):
+                        break
+                    commas = key == "," and cue.lists == "closed" and not listed
+                    if key != "," and unsure and key not in self._closes:
+                        break
+                    if key != ",":
+                        found, unsure = found + unsure, []
+                    idle = 0
+            elif key == "(" and not whole_clause:
+                i = self._past_brackets(scene, i)
+                continue
+            elif key in ";)" or (key == ":" and found):
+                if not (whole_clause and key == ")" and "(" in keys[max(start, i - 20) : i]):
+                    break
+            else:
+                idle += 1
+            i += 1
+        return found, i
+
+    def _rival(self, scene: _Scene, hit: _Hit, i: int, has_targets: bool) -> bool:
+        """Another cue about the same attribute takes over at `i`."""
+        other = scene.hits.get((ATTRIBUTE_OF[hit.cue.marks], i))
+        if other is None or other.cue.marks == "nothing":
+            return False
+        negatable = other.cue.marks in ("Speculated", "Contraindicated") and other.cue.direction == "forward"
+        if hit.cue.marks == "Negated" and negatable and (not has_targets or i in scene.covered):
+            scene.negated.add(other)
+            # "no alergia a X": the cue may open an entity of its own, which the negation also reaches.
+            return i not in scene.covered
+        return True
+
+    def _starts_item(self, scene: _Scene, i: int) -> bool:
+        keys = scene.tokens.keys
+        return i in scene.opening or (i < len(keys) and keys[i] in self._fillers and i + 1 in scene.opening)
+
+    def _past_aside(self, scene: _Scene, comma: int) -> int | None:
+        """Where the phrase goes on in "sin datos, según el informe, de neumonía"."""
+        keys, gaps = scene.tokens.keys, scene.tokens.gaps
+        for i in range(comma + 1, min(comma + _LONGEST_ASIDE, len(keys) - 1)):
+            if gaps[i] >= Gap.SENTENCE:
+                break
+            if keys[i] == ",":
+                return i + 1 if keys[i + 1] in self._resumes else None
+        return None
+
+    def _past_brackets(self, scene: _Scene, bracket: int) -> int:
+        """A remark in brackets is outside the scope, which goes on after it."""
+        keys, gaps = scene.tokens.keys, scene.tokens.gaps
+        for i in range(bracket + 1, min(bracket + 2 * _LONGEST_ASIDE, len(keys))):
+            if gaps[i] >= Gap.SENTENCE:
+                return i
+            if keys[i] == ")":
+                return i + 1
+        return bracket + 1
+
+    def _backward(self, scene: _Scene, hit: _Hit) -> list[Entity]:
+        cue, keys, gaps = hit.cue, scene.tokens.keys, scene.tokens.gaps
+        labels = self._of(cue).labels
+        found: list[Entity] = []
+        idle, i = 0, hit.first - 1
+        while i >= 0 and gaps[i + 1] < Gap.SHORT_LINE and idle <= cue.reach:
+            if cue.marks in scene.stops.get(i, ()) or self._rival(scene, hit, i, True):
+                break
+            if targets := [entity for entity in scene.closing.get(i, ()) if entity.label in labels]:
+                found += targets
+                idle = cue.reach  # only a list goes further back
+            if i in scene.covered:
+                pass
+            elif keys[i] in self._joins or keys[i] == ",":
+                if cue.lists == "never" or not found or i - 1 not in scene.closing:
+                    break
+                if keys[i] == "," and cue.lists == "closed" and not self._joins.intersection(keys[i : hit.first][:40]):
+                    break
+            elif keys[i] == ";" or (found and keys[i] == ":"):
+                break
+            elif not (found and keys[i] in self._fillers):
+                idle += 1
+            i -= 1
+        return found

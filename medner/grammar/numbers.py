@@ -1,0 +1,39 @@
+"""Numbers as clinicians write them."""
+
+import re
+
+_FRACTIONS = {"½": 0.5, "¼": 0.25, "¾": 0.75}
+
+
+def plain(number: float) -> int | float:
+    """An int where it is whole, and free of float noise."""
+    number = round(number, 9)
+    return int(number) if number == int(number) else number
+
+
+def parse_number(text: str | float, decimal: str, counted: bool = True) -> int | float | None:
+    """The number, or None if it can be read in two ways. `decimal` is the language's decimal mark;
+    `counted` says that a unit follows, which makes "1.250" a thousand and more.
+
+    >>> [parse_number(text, ",") for text in ("0,5", "1.000", "0.125", "1.5", "1/2", "1,000")]
+    [0.5, 1000, 0.125, 1.5, 0.5, None]
+    """
+    if not isinstance(text, str):
+        return text
+    grouping = "." if decimal == "," else ","
+    if len(text) > 24:
+        return None
+    if whole := re.fullmatch(r"(\d+) ?y ?(\d|0\.5)", text):  # number words: "treinta y dos"
+        return plain(int(whole[1]) + float(whole[2]))
+    if fraction := re.fullmatch(r"(\d*) ?([½¼¾])", text):
+        return int(fraction[1] or 0) + _FRACTIONS[fraction[2]]
+    if fraction := re.fullmatch(r"(\d)/([1-9])", text):
+        return plain(int(fraction[1]) / int(fraction[2]))
+    if grouped := re.fullmatch(rf"([1-9]\d{{0,2}}(?:[{grouping} ]\d{{3}})+)(?:[{decimal}](\d+))?", text):
+        if counted or grouped[2] or text.endswith("00") or len(text) > 7:
+            return plain(float(re.sub(r"\D", "", grouped[1]) + "." + (grouped[2] or "0")))
+        return None
+    if re.fullmatch(rf"[1-9]\d{{0,2}}[{decimal}]\d\d0", text):
+        return None  # thousands in the other convention, or a decimal with a needless zero
+    simple = re.fullmatch(r"(\d+)(?:[.,'](\d+))?", text)
+    return plain(float(f"{simple[1]}.{simple[2] or 0}")) if simple else None

@@ -1,0 +1,111 @@
+"""The kinds of rule that a rule file can hold. docs/rules.md describes every field."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from medner.labels import UNMARKED_VALUES
+
+# What a rule's finding does when the model disagrees: it wins, it only fills a blank, or it counts only with no model.
+Trust = Literal["override", "fill", "fallback"]
+
+Says = Literal[
+    "Negated", "Speculated", "Hypothetical", "Contraindicated", "Affirmed",
+    "History_of", "Future", "Family_member", "Other", "Patient",
+]  # fmt: skip
+Mark = Literal[Says, "nothing"]
+
+ATTRIBUTE_OF: dict[str, str] = {
+    **dict.fromkeys(["Negated", "Speculated", "Hypothetical", "Contraindicated", "Affirmed"], "Assertion"),
+    **dict.fromkeys(["History_of", "Future"], "Status"),
+    **dict.fromkeys(["Family_member", "Other", "Patient"], "Subject"),
+}
+UNMARKED = tuple(UNMARKED_VALUES.values())
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Rule:
+    id: str
+    examples: list[str] = field(default_factory=list)
+    place: str = ""  # file and line, for messages
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Cue(Rule):
+    """Words that negate, doubt, date or reassign the entities in their scope. One that marks `nothing` hides a shorter cue."""
+
+    phrases: list[str]
+    marks: Mark
+    direction: Literal["forward", "backward"] = "forward"
+    reach: int = 4
+    lists: Literal["never", "closed", "always", "clause"] = "closed"
+    labels: list[str] = field(default_factory=lambda: ["<finding>"])
+    after: list[str] = field(default_factory=list)
+    before: list[str] = field(default_factory=list)
+    not_after: list[str] = field(default_factory=list)
+    not_before: list[str] = field(default_factory=list)
+    spelled: bool = False
+    inside_terms: bool = False
+    means: str = ""
+    trust: Trust = "override"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Terminator(Rule):
+    """Words that end the scope of cues with these marks."""
+
+    phrases: list[str]
+    stops: list[Says]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Heading(Rule):
+    """The headings of one kind of section, and what the section says of the entities in it."""
+
+    phrases: list[str]
+    label: str
+    marks: Mark = "nothing"
+    labels: list[str] = field(default_factory=lambda: ["<finding>"])
+    extent: Literal["heading", "paragraph", "sentence"] = "heading"
+    under: list[str] = field(default_factory=list)
+    means: str = ""
+    trust: Trust = "override"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Pattern(Rule):
+    """A regular expression that finds an entity and names the parts of its value."""
+
+    regex: str
+    label: str
+    needs: list[str]
+    type: Literal["DATE", "TIME", "DURATION", "SET", "AMOUNT", "none"] = "none"
+    given: dict[str, Any] = field(default_factory=dict)
+    finds: bool = True
+    trust: Trust = "override"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Exemption(Rule):
+    """Relabels or removes the entities that are exactly one of these phrases."""
+
+    phrases: list[str]
+    becomes: str
+    labels: list[str] = field(default_factory=list)
+
+
+@dataclass
+class RuleBook:
+    """A language's rules with the user's in front, since the first rule that fits wins."""
+
+    cues: list[Cue] = field(default_factory=list)
+    terminators: list[Terminator] = field(default_factory=list)
+    headings: list[Heading] = field(default_factory=list)
+    patterns: list[Pattern] = field(default_factory=list)
+    exemptions: list[Exemption] = field(default_factory=list)
+    lists: dict[str, list[str]] = field(default_factory=dict)  # phrases and labels that rules share, as <name>
+    words: dict[str, dict[str, Any]] = field(default_factory=dict)  # for patterns: word -> meaning, as <name>
+    parts: dict[str, str] = field(default_factory=dict)  # for patterns: shared pieces of regex, as <name>
+
+    @property
+    def rules(self) -> list[Rule]:
+        return [*self.cues, *self.terminators, *self.headings, *self.patterns, *self.exemptions]

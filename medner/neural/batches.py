@@ -1,0 +1,44 @@
+"""Several windows' inputs as one, for the torch engine and for training."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from medner.neural.features import PAD, LinkInput, SpanInput
+
+
+def token_offsets(inputs: Sequence[SpanInput]) -> list[int]:
+    """Where each window's tokens start among the batch's token states."""
+    return np.cumsum([0, *(item.edges.shape[1] for item in inputs[:-1])]).tolist()
+
+
+def span_batch(inputs: Sequence[SpanInput]) -> list[Tensor]:
+    """The arguments of `Spotter`."""
+    # oneDNN compiles a kernel for every shape that it meets, so lengths are rounded up.
+    length = -(-max(len(item.pieces) for item in inputs) // 4) * 4
+    pieces = np.full((len(inputs), length), PAD)
+    marks = np.zeros((len(inputs), length, inputs[0].marks.shape[1]), np.int64)
+    for row, item in enumerate(inputs):
+        pieces[row, : len(item.pieces)] = item.pieces
+        marks[row, : len(item.pieces)] = item.marks
+    edges = np.hstack([item.edges + row * length for row, item in enumerate(inputs)])
+    spans = np.hstack([item.spans + offset for item, offset in zip(inputs, token_offsets(inputs), strict=True)])
+    span_marks = np.vstack([item.span_marks for item in inputs])
+    return [torch.from_numpy(array) for array in (pieces, marks, edges, spans, span_marks, pieces != PAD)]
+
+
+def link_batch(inputs: Sequence[LinkInput], offsets: Sequence[int]) -> list[Tensor]:
+    """The arguments of `Linker` after the token states. Entities of different windows do not see each other."""
+    mentions, pairs, entities = [], [], 0
+    for item, tokens in zip(inputs, offsets, strict=True):
+        mentions.append(item.mentions + np.array([[tokens], [tokens], [0]]))
+        pairs.append(item.pairs + np.array([[entities], [entities], [tokens], [tokens]]))
+        entities += item.mentions.shape[1]
+    return [
+        torch.from_numpy(np.hstack(mentions)),
+        torch.block_diag(*(torch.from_numpy(item.nearness) for item in inputs)),
+        torch.from_numpy(np.hstack(pairs)),
+        torch.from_numpy(np.vstack([item.pair_marks for item in inputs])),
+    ]

@@ -1,0 +1,121 @@
+"""The Stage protocol and the Pipeline."""
+
+import datetime
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+from medner.config import Config
+from medner.document import Document, Entity, Relation
+from medner.errors import MednerError
+from medner.grammar.rules import Heading, Trust
+from medner.text.dates import note_date
+from medner.text.tokens import Segmenter, Tokens
+
+LONGEST_TEXT = 20_000_000  # characters
+
+
+class Opinion(NamedTuple):
+    """What one model found. It can find only its `labels`, and gives attributes only to those `judged`."""
+
+    entities: list[Entity]
+    relations: list[Relation]
+    labels: frozenset[str]
+    judged: frozenset[str]
+    weight: float
+
+
+class Proposal(NamedTuple):
+    """An entity that a lexicon or a rule puts forward. An empty label leaves the label to the model."""
+
+    entity: Entity
+    trust: Trust
+
+
+@dataclass
+class Draft:
+    """A document on its way through the stages, with what they hand on to each other."""
+
+    doc: Document
+    tokens: Tokens
+    opinions: list[Opinion] = field(default_factory=list)
+    terms: list[Proposal] = field(default_factory=list)
+    patterns: list[Proposal] = field(default_factory=list)
+    judged: set[Entity] = field(default_factory=set)  # entities whose attributes a model has weighed
+    headings: list[Heading] = field(default_factory=list)  # the rule behind each of `doc.sections`
+    meanings: dict[Entity, str] = field(default_factory=dict)  # the `means` of the rule that set an Assertion
+
+
+class Stage(Protocol):
+    """Holds loaded resources, and keeps no state between documents."""
+
+    def __call__(self, draft: Draft) -> None: ...
+
+
+class Model(Protocol):
+    """Adds its opinion to several drafts at once, so that a GPU can batch them."""
+
+    def __call__(self, drafts: Sequence[Draft]) -> None: ...
+
+
+class Inventory(NamedTuple):
+    """Everything that a pipeline can output."""
+
+    labels: frozenset[str]
+    attributes: Mapping[str, frozenset[str]]
+    relations: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """Call it with a text, or `pipe` many through it. Threads may share one."""
+
+    config: Config
+    segment: Segmenter
+    models: Sequence[Model]
+    stages: Sequence[Stage]
+    inventory: Inventory
+    fingerprints: Mapping[str, str]  # of each model, lexicon and set of rules
+    characters_at_once: int = 0
+
+    def __repr__(self) -> str:
+        return f"Pipeline({self.config})"
+
+    def __call__(self, text: str, date: datetime.date | str | None = None, id: str | None = None) -> Document:
+        """`date` is the note's own, which relative dates such as "hace dos días" count from."""
+        _check(text)
+        return next(self.pipe([Document(text, id, date=note_date(date))]))
+
+    def pipe(self, texts: Iterable[str | Document]) -> Iterator[Document]:
+        """Lazily and in order. Of a Document, the text, id, date and meta are read; it is left as it is."""
+        if isinstance(texts, str | bytes):
+            raise TypeError("pipe takes several texts; call the pipeline itself with one")
+        drafts: list[Draft] = []
+        size = 0
+        for item in texts:
+            given = item if isinstance(item, Document) else Document(item)
+            _check(given.text)
+            doc = Document(given.text, given.id, self.config.lang, note_date(given.date), meta=dict(given.meta))
+            tokens = self.segment(doc.text)
+            doc.sentences = [tokens.offsets(*sentence) for sentence in tokens.sentences]
+            drafts.append(Draft(doc, tokens))
+            size += len(doc.text) + 1
+            if size > self.characters_at_once:
+                yield from self._finish(drafts)
+                drafts, size = [], 0
+        yield from self._finish(drafts)
+
+    def _finish(self, drafts: list[Draft]) -> Iterator[Document]:
+        for model in self.models:
+            model(drafts)
+        for draft in drafts:
+            for stage in self.stages:
+                stage(draft)
+            yield draft.doc
+
+
+def _check(text: str) -> None:
+    if not isinstance(text, str):
+        raise TypeError(f"the text must be a str, not {type(text).__name__}")
+    if len(text) > LONGEST_TEXT:
+        raise MednerError(f"the text has {len(text):,} characters, over the limit of {LONGEST_TEXT:,}; split it")

@@ -1,0 +1,11 @@
+"""What is installed: the version, and where the lexicons, rules and models are."""
+
+from pathlib import Path
+
+VERSION = "0.1.0"
+
+
+def data_folder(kind: str) -> Path:
+    """`lexicons`, `rules` or `models`: inside the package once installed, beside it in a checkout."""
+    package = Path(__file__).parent
+    return (package / "data" if (package / "data").is_dir() else package.parent) / kind

@@ -1,0 +1,141 @@
+"""Decide whether each finding is true, when, and whose."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from medner.document import Entity, Reason, Relation
+from medner.grammar.context import ContextEngine
+from medner.grammar.phrases import expand
+from medner.grammar.rules import ATTRIBUTE_OF, UNMARKED, Cue, Heading, RuleBook
+from medner.labels import CUE_LABELS, CUES, SYMPTOM
+from medner.pipeline import Draft
+from medner.text.spans import SpanIndex
+
+_CUE_RELATIONS = {relation: assertion for assertion, (_, relation) in CUES.items()}
+_CONTEXT = ("Assertion", "Status", "Subject")
+
+
+class _Ruling(NamedTuple):
+    entity: Entity
+    mark: str
+    rule: Cue | Heading
+    offsets: tuple[int, int]
+
+
+class Context:
+    """Set `Assertion`, `Status` and `Subject` from cues and sections, weighed against the model.
+
+    For each entity and attribute the nearest cue speaks, or else the section. Its `trust` says
+    whether it overrules the model, only fills in what the model left blank, or applies only to
+    entities that no model judged. `policy` "model" or "rules" silences the other side.
+    """
+
+    def __init__(self, book: RuleBook, policy: str) -> None:
+        self._engine, self._policy = ContextEngine(book), policy
+        self._labels = {rule: frozenset(expand(rule.labels, book.lists)) for rule in book.headings if rule.marks != "nothing"}
+
+    def __call__(self, draft: Draft) -> None:
+        if self._policy == "rules":
+            for entity in draft.judged:
+                for name in _CONTEXT:
+                    entity.attributes.pop(name, None)
+                    entity.why.pop(name, None)
+            draft.judged.clear()
+        if self._policy != "model":
+            chosen = {(ruling.entity, ATTRIBUTE_OF[ruling.mark]): ruling for ruling in self._rulings(draft)}
+            for (entity, name), ruling in chosen.items():
+                _apply(draft, entity, name, ruling)
+        index = SpanIndex(draft.doc.entities)
+        _share_between_layers(draft, index)
+        _link_cues(draft, index)
+        _mark_incidental(draft, index)
+        draft.doc.settle()
+
+    def _rulings(self, draft: Draft) -> Iterator[_Ruling]:
+        """Weakest first."""
+        doc = draft.doc
+        bodies = [section.body for section in doc.sections]
+        for entity in doc.entities:
+            if entity.section:
+                place = bisect_right(bodies, entity.start) - 1
+                rule, section = draft.headings[place], doc.sections[place]
+                if entity.label in self._labels.get(rule, ()):
+                    yield _Ruling(entity, rule.marks, rule, (section.start, section.body))
+        verdicts = [_Ruling(*verdict) for verdict in self._engine(draft.tokens, doc.entities)]
+        yield from sorted(
+            (ruling for ruling in verdicts if ruling.rule.trust != "fallback" or ruling.entity not in draft.judged),
+            key=lambda ruling: -max(ruling.entity.start - ruling.offsets[1], ruling.offsets[0] - ruling.entity.end),
+        )
+
+
+def _apply(draft: Draft, entity: Entity, name: str, ruling: _Ruling) -> None:
+    rule, current = ruling.rule, entity.attributes.get(name)
+    if entity in draft.judged and rule.trust != "override" and current not in (None, ruling.mark):
+        return
+    if ruling.mark in UNMARKED:
+        entity.attributes.pop(name, None)
+    else:
+        entity.attributes[name] = ruling.mark
+    entity.why[name] = Reason("context" if isinstance(rule, Cue) else "section", rule.id, ruling.offsets)
+    if rule.means and ruling.mark == rule.marks:
+        draft.meanings[entity] = rule.means
+
+
+def _share_between_layers(draft: Draft, index: SpanIndex) -> None:
+    """A symptom and the disorder that starts at the same word are one finding, and must not disagree."""
+    for entity in draft.doc.entities:
+        if entity.attributes.get("Status") == "Family_history_of" and "Subject" not in entity.attributes:
+            entity.attributes["Subject"], entity.why["Subject"] = "Family_member", entity.why["Status"]
+    for symptom in draft.doc.labelled(SYMPTOM):
+        for twin in index.overlapping(symptom.start, symptom.start + 1):
+            if twin.start == symptom.start and twin.label in ("DISO", "Observation"):
+                for name in _CONTEXT:
+                    source, heir = (twin, symptom) if name in twin.why else (symptom, twin)
+                    if name in source.attributes and (name == "Assertion" or source is twin):
+                        heir.attributes[name], heir.why[name] = source.attributes[name], source.why[name]
+
+
+def _link_cues(draft: Draft, index: SpanIndex) -> None:
+    """Make cue entities and their relations agree with the assertions, and name the cue in each reason."""
+    doc = draft.doc
+    relations, linked = [], set()
+    for relation in doc.relations:
+        if assertion := _CUE_RELATIONS.get(relation.label):
+            entity = relation.tail
+            if entity.attributes.get("Assertion") != assertion:
+                continue
+            linked.add(entity)
+            why = entity.why["Assertion"]
+            if why.cue is None:
+                entity.why["Assertion"] = Reason(why.stage, why.rule, (relation.head.start, relation.head.end))
+        relations.append(relation)
+    for entity in list(doc.entities):
+        if entity.attributes.get("Assertion") not in CUES or entity in linked or entity.label == SYMPTOM:
+            continue
+        (label, relation_label), why = CUES[entity.attributes["Assertion"]], entity.why["Assertion"]
+        if why.cue:
+            cue = next((other for other in index.overlapping(*why.cue) if other.label in CUE_LABELS), None)
+            if cue is None:
+                cue = doc.entity(label, [why.cue], why={"entity": Reason(why.stage, why.rule)})
+                doc.entities.append(cue)
+                index.add(cue)
+            if cue.label == label:
+                relations.append(Relation(relation_label, cue, entity))
+    doc.relations = relations
+
+
+def _mark_incidental(draft: Draft, index: SpanIndex) -> None:
+    """What is named inside an unaffirmed mention is not affirmed, and nor is a disease that only names
+    a test or drug ("cribado de cáncer"), a drug that only names a disease, or a symptom that holds its own denial."""
+    for outer in draft.doc.entities:
+        if outer.label in CUE_LABELS or " " not in outer.text:
+            continue
+        for inner in index.overlapping(outer.start, outer.end):
+            if inner is outer or not outer.contains(inner) or inner.label in CUE_LABELS:
+                continue
+            if outer.label == SYMPTOM and inner.label == "DISO" and not inner.affirmed and inner.end == outer.end:
+                outer.incidental = True
+            elif outer.label != SYMPTOM and not inner.contains(outer):
+                named_after = inner.label in ("DISO", SYMPTOM) and outer.label in ("PROC", "CHEM", "DEVI")
+                inner.incidental |= not outer.affirmed or named_after or (inner.label, outer.label) == ("CHEM", "DISO")

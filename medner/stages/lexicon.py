@@ -1,0 +1,33 @@
+"""Find a lexicon's terms."""
+
+from dataclasses import dataclass
+
+from medner.document import Reason
+from medner.grammar.rules import Trust
+from medner.pipeline import Draft, Proposal
+from medner.terminology.store import Spelling
+from medner.text.phrases import PhraseMatcher
+
+
+@dataclass(frozen=True)
+class TermMatches:
+    """Propose every match, nested ones too, once for each label that the term has.
+
+    Case and accents do not matter, except that a short term in capitals ("ELA", "SE")
+    matches only capitals.
+    """
+
+    name: str
+    matcher: PhraseMatcher[list[Spelling]]
+    trust: Trust
+
+    def __call__(self, draft: Draft) -> None:
+        tokens, why = draft.tokens, Reason("lexicon", self.name)
+        for first, stop, spellings in self.matcher.find(tokens.keys):
+            if tokens.crosses_sentences(first, stop):
+                continue
+            capitals = "".join(tokens.words[first:stop]).isupper()
+            for label, needs_capitals, reliability in spellings:
+                if capitals or not needs_capitals:
+                    entity = draft.doc.entity(label, [tokens.offsets(first, stop)], score=reliability, why={"entity": why})
+                    draft.terms.append(Proposal(entity, self.trust))

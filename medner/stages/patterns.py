@@ -1,0 +1,22 @@
+"""Find times, doses, forms and routes by rule."""
+
+from dataclasses import dataclass
+
+from medner.document import Reason
+from medner.grammar.patterns import PatternEngine
+from medner.grammar.rules import Pattern
+from medner.pipeline import Draft, Proposal
+
+
+@dataclass(frozen=True)
+class PatternMatches:
+    """Propose every match of these rules, longest first."""
+
+    engine: PatternEngine
+    rules: frozenset[Pattern]
+
+    def __call__(self, draft: Draft) -> None:
+        for first, stop, rule, _ in self.engine.find(draft.tokens, self.rules):
+            why = {"entity": Reason("pattern", rule.id)}
+            entity = draft.doc.entity(rule.label, [draft.tokens.offsets(first, stop)], why=why)
+            draft.patterns.append(Proposal(entity, rule.trust))

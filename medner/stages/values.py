@@ -1,0 +1,71 @@
+"""Give times and amounts their values."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from medner.document import Entity, Reason
+from medner.grammar.amounts import amount_value
+from medner.grammar.patterns import Match, PatternEngine
+from medner.grammar.rules import RuleBook
+from medner.grammar.timex import time_value
+from medner.pipeline import Draft
+
+# The kinds of value that a label can have, the likeliest first.
+_KINDS = {
+    "Date": ("DATE", "TIME", "DURATION"),
+    "Time": ("TIME", "DATE", "SET"),
+    "Duration": ("DURATION", "DATE"),
+    "Age": ("DURATION",),
+    "Frequency": ("SET", "DURATION"),
+    "Dose": ("AMOUNT",),
+    "Result_or_Value": ("AMOUNT",),
+}
+
+
+class Values:
+    """Set `value`: TIMEX3 for times, a number and UCUM unit for doses and results.
+
+    The rule that reads an entity must account for every number in it. If none does, or the
+    reading is ambiguous, the value stays None.
+    """
+
+    def __init__(self, book: RuleBook, engine: PatternEngine) -> None:
+        self._engine, self._decimal = engine, book.parts["decimal_mark"]
+        self._divisors = {word.replace(" ", ""): unit for word, unit in engine.tables.get("divisor", {}).items()}
+        self._kinds = {rule.label: (rule.type,) for rule in book.patterns if rule.type != "none"} | _KINDS
+        self._rules = {
+            label: [frozenset(rule for rule in book.patterns if rule.type == kind) for kind in kinds]
+            for label, kinds in self._kinds.items()
+        }
+
+    def __call__(self, draft: Draft) -> None:
+        for entity in draft.doc.entities:
+            if entity.label in self._rules and (match := next(self._readings(draft, entity), None)):
+                entity.value = self._value(draft, match)
+                if entity.value:
+                    entity.why["value"] = Reason("pattern", match.rule.id)
+
+    def _readings(self, draft: Draft, entity: Entity) -> Iterator[Match]:
+        tokens = draft.tokens
+        first, stop = tokens.covering(entity.start, entity.end)
+        numbers = [i for i in range(first, stop) if self._engine.is_number(tokens.keys[i])]
+
+        def fit(match: Match) -> tuple[int, bool, int]:
+            shared = min(stop, match.stop) - max(first, match.first)
+            return shared, match.rule.label == entity.label, match.stop - match.first
+
+        for rules in self._rules[entity.label]:
+            # Words just outside count, since a model may leave out "hace" or a unit.
+            matches = self._engine.around(tokens, range(max(first - 2, 0), min(stop + 1, len(tokens))), rules)
+            whole = [
+                match
+                for match in matches
+                if 2 * fit(match)[0] >= min(stop - first, 3) and all(match.first <= i < match.stop for i in numbers)
+            ]
+            if whole:
+                yield max(whole, key=fit)
+
+    def _value(self, draft: Draft, match: Match) -> dict[str, Any] | None:
+        if match.rule.type == "AMOUNT":
+            return amount_value(match.parts, self._divisors, self._decimal)
+        return time_value(match.rule.type, match.parts, draft.doc.date, self._decimal)

@@ -1,0 +1,62 @@
+"""A plain table of terms and codes: CSV, TSV or Excel."""
+
+import re
+from collections.abc import Iterator
+from pathlib import PurePath
+
+from medner.errors import MednerError
+from medner.labels import SCHEME
+from medner.terminology.importers.files import File, Options
+from medner.terminology.rows import Dropped, Entry, Parent, Row, Term, system_name
+from medner.text.tables import ROUNDED_NUMBER, NoHeaderError, Table, read_table
+
+_NEEDED = {
+    "term": ["term", "término", "term_es", "description", "descripción", "descriptor"],
+    "code": ["code", "código", "cui", "id"],
+}
+_OPTIONAL = {"label": ["label", "etiqueta"], "system": ["system", "sistema"], "name": ["name", "nombre"], "parent": ["parent"]}
+_NO_CODE = ("", "NO_CODE")
+_LABELS = {label.lower(): label for label in SCHEME}
+
+
+def reads(file: File) -> bool:
+    return file.named(r".*\.(csv|tsv|tab|txt|xlsx|xlsm)")
+
+
+def _open(file: File) -> Table:
+    try:
+        return read_table(file.name, file.open, _NEEDED, multiline=False)
+    except NoHeaderError as error:
+        first = error.first_row
+        # DeCS comes as two columns, number and term, with no header.
+        if len(first) == 2 and first[0].isdigit() and file.named(r".*\.tsv"):
+            return Table(["code", "term"], enumerate((line.split("\t") for line in file.lines()), 1))
+        raise MednerError(f"{file.name}: {error}; it has: {', '.join(first)}") from None
+
+
+def rows(files: list[File], options: Options) -> Iterator[Row]:
+    """Without a `system` column, CUIs are UMLS, and other codes take the file's name as their system."""
+    for file in filter(reads, files):
+        table = _open(file)
+        places = [table.column(names) for names in (_NEEDED | _OPTIONAL).values()]
+        for number, cells in table.rows:
+            if any(cell.strip() for cell in cells[len(table.header) :]):
+                raise MednerError(f"{file.name}, line {number}, has more cells than the header; quote the term")
+            term, code, label, system, name, parent = (
+                cells[place].strip() if place is not None and place < len(cells) else "" for place in places
+            )
+            if ROUNDED_NUMBER.fullmatch(code):
+                raise MednerError(f"{file.name}, line {number}: a spreadsheet has rounded the code; save codes as text")
+            label = re.sub(r"\s+", "_", label or options.label)
+            label = _LABELS.get(label.lower(), label)
+            system = system or options.system or ("UMLS" if re.fullmatch(r"C\d{7}", code) else PurePath(file.name).stem)
+            system = system_name(system)
+            if not term:
+                yield Dropped("without a term")
+            elif code in _NO_CODE:
+                yield Term(term, system, "", label) if label else Dropped("without a code or label")
+            else:
+                yield Entry(system, code, name or term, rank=0 if name else 1)
+                yield Term(term, system, code, label)
+                if parent:
+                    yield Parent(system, code, parent)
