@@ -23,6 +23,9 @@ def load(
     *,
     systems: Names | None = None,
     rules: Names | None = None,
+    labels: Names | None = None,
+    nesting: str | None = None,
+    segmenter: str | None = None,
     context: str | None = None,
     config: str | os.PathLike[str] | None = None,
 ) -> Pipeline:
@@ -31,9 +34,8 @@ def load(
     >>> [len(doc.labelled("DISO")) for doc in load().pipe(["Tiene asma.", ""])]
     [1, 0]
     """
-    return assemble(
-        configure(config, lang=lang, model=model, lexicons=lexicons, device=device, systems=systems, rules=rules, context=context)
-    )
+    resources = {"model": model, "lexicons": lexicons, "rules": rules, "segmenter": segmenter, "device": device}
+    return assemble(configure(config, lang=lang, systems=systems, labels=labels, nesting=nesting, context=context, **resources))
 
 
 _default_pipeline = cache(load)

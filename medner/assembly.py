@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from medner.errors import MednerError, extra
 from medner.grammar.files import LINKING, language_folder, load_rules, load_segmenter, rules_fingerprint
 from medner.grammar.patterns import PatternEngine
 from medner.grammar.phrases import PhraseSet, keys_of
-from medner.grammar.rules import ATTRIBUTE_OF, UNMARKED, RuleBook
+from medner.grammar.rules import ATTRIBUTE_OF, NO_ENTITY, UNMARKED, RuleBook
 from medner.grammar.sections import SectionFinder
 from medner.labels import CUE_LABELS, CUES, HAS, UNLABELLED_TERM
 from medner.linking.candidates import DenseSearch, Retriever
@@ -29,6 +29,10 @@ from medner.resources import data_folder
 from medner.stages.context import Context
 from medner.stages.details import Details
 from medner.stages.exceptions import Exceptions
+from medner.stages.incidental import mark_incidental
+from medner.stages.select import Select
+from medner.text.borrowed import BorrowedSentences
+from medner.text.tokens import Tokens
 from medner.stages.lexicon import TermMatches
 from medner.stages.link import Link
 from medner.stages.merge import merge
@@ -64,7 +68,8 @@ def assemble(config: Config) -> Pipeline:
         *(stage for stage, _ in matchers),
         *rule_stages(book, config.context, known),
         Link(assemble_linker(config, stores)),
-        Records(Medications(*(PhraseSet([name], book.lists) for name in ("<divided>", "<as_needed>")))),
+        *([Select(frozenset(config.labels), config.nesting == "nested")] if config.labels or config.nesting != "nested" else []),
+        _records(book),
     ]
     labels = known.union(*(labels for _, labels in matchers))
     inventory = _inventory(book, labels, [scheme for _, scheme in loaded if scheme])
@@ -74,7 +79,8 @@ def assemble(config: Config) -> Pipeline:
         **{f"lexicon {store.name}": store.meta["fingerprint"] for store in stores},
         "rules": rules_fingerprint(config.lang, own_rules),
     }
-    return Pipeline(config, load_segmenter(config.lang), models, stages, inventory, fingerprints, at_once)
+    derived = [stage for stage in stages if stage is mark_incidental or isinstance(stage, Values | Records)]
+    return Pipeline(config, _segmenter(config), models, stages, derived, inventory, fingerprints, at_once)
 
 
 def rule_stages(book: RuleBook, policy: str, known: frozenset[str]) -> list[Stage]:
@@ -85,12 +91,23 @@ def rule_stages(book: RuleBook, policy: str, known: frozenset[str]) -> list[Stag
         PatternMatches(engine, finding),
         vote,
         merge,
-        *([Exceptions(book)] if book.exemptions else []),
+        *([Exceptions(book, linking_rules(book.lang)[0])] if book.exemptions else []),
         Sections(SectionFinder(book)),
         Context(book, policy),
+        mark_incidental,
         Values(book, engine),
         Details(frozenset(keys_of(["<dose_of>"], book.lists))),
     ]
+
+
+def _records(book: RuleBook) -> Records:
+    meanings = {(rule.id, rule.marks): rule.means for rule in (*book.cues, *book.headings) if rule.means}
+    return Records(Medications(PhraseSet(["<divided>"], book.lists), PhraseSet(["<as_needed>"], book.lists), meanings))
+
+
+def _segmenter(config: Config) -> Callable[[str], Tokens]:
+    segment = load_segmenter(config.lang)
+    return segment if config.segmenter == "medner" else BorrowedSentences(segment, config.segmenter, config.lang)
 
 
 def choose_device(wanted: str) -> str:
@@ -202,7 +219,7 @@ def _inventory(book: RuleBook, labels: frozenset[str], schemes: list[Scheme]) ->
             values[name].add(mark)
     for name, value in (pair for scheme in schemes for pair in scheme.values):
         values[name].add(value)
-    by_rules = {rule.label for rule in book.patterns} | {rule.becomes for rule in book.exemptions} - {"none"}
+    by_rules = {rule.label for rule in book.patterns} | {rule.becomes for rule in book.exemptions} - {NO_ENTITY}
     relations = {*HAS.values(), *(relation for _, relation in CUES.values())}
     return Inventory(
         labels | by_rules | CUE_LABELS,

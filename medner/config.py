@@ -13,7 +13,7 @@ from medner.text.files import Toml
 Names = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 NO_MODEL = "none"
-_CHOICES = {"device": ("auto", "cpu", "cuda"), "context": ("merged", "model", "rules")}
+_CHOICES = {"nesting": ("nested", "outermost"), "device": ("auto", "cpu", "cuda"), "context": ("merged", "model", "rules")}
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,9 @@ class Config:
     lexicons: tuple[str, ...] = ()
     systems: tuple[str, ...] = ()
     rules: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
+    nesting: str = "nested"
+    segmenter: str = "medner"
     context: str = "merged"
     device: str = "auto"
 
@@ -37,9 +40,11 @@ class Config:
 _DEFAULTS = {field.name: field.default for field in fields(Config)}
 
 
-def configure(file: str | os.PathLike[str] | None = None, **given: Any) -> Config:
-    """Settings that are `given` and not None win over those in the TOML `file`."""
-    settings = _read(Path(file)) if file else {}
+def configure(config: str | os.PathLike[str] | None = None, **given: Any) -> Config:
+    """Settings that are `given` and not None win over those in the TOML file `config`."""
+    settings = _read(Path(config)) if config else {}
+    if unknown := given.keys() - _DEFAULTS.keys():
+        raise TypeError(f"there is no setting {unknown.pop()!r}")
     settings |= {name: value for name, value in given.items() if value is not None}
     if "systems" in settings:
         settings["systems"] = [name.strip() for listed in _names(settings["systems"]) for name in listed.split(",")]

@@ -68,8 +68,8 @@ def _observed(entity: Entity, word: str) -> str:
 class ExampleRunner:
     """No model runs. A rule that finds entities must find the marked ones; any other is handed them, as DISO by default."""
 
-    def __init__(self, book: RuleBook, lang: str) -> None:
-        self._book, self._segment, self._stages = book, load_segmenter(lang), rule_stages(book, "merged", frozenset())
+    def __init__(self, book: RuleBook) -> None:
+        self._book, self._segment, self._stages = book, load_segmenter(book.lang), rule_stages(book, "merged", frozenset())
 
     def __call__(self, rule: Rule, markup: str) -> list[str]:
         text, expected = parse_markup(markup)

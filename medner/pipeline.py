@@ -1,7 +1,7 @@
 """The Stage protocol and the Pipeline."""
 
 import datetime
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -10,7 +10,7 @@ from medner.document import Document, Entity, Relation
 from medner.errors import MednerError
 from medner.grammar.rules import Heading, Trust
 from medner.text.dates import note_date
-from medner.text.tokens import Segmenter, Tokens
+from medner.text.tokens import Tokens
 
 LONGEST_TEXT = 20_000_000  # characters
 
@@ -43,7 +43,6 @@ class Draft:
     patterns: list[Proposal] = field(default_factory=list)
     judged: set[Entity] = field(default_factory=set)  # entities whose attributes a model has weighed
     headings: list[Heading] = field(default_factory=list)  # the rule behind each of `doc.sections`
-    meanings: dict[Entity, str] = field(default_factory=dict)  # the `means` of the rule that set an Assertion
 
 
 class Stage(Protocol):
@@ -71,9 +70,10 @@ class Pipeline:
     """Call it with a text, or `pipe` many through it. Threads may share one."""
 
     config: Config
-    segment: Segmenter
+    segment: Callable[[str], Tokens]
     models: Sequence[Model]
     stages: Sequence[Stage]
+    derived: Sequence[Stage]  # those that only work out what follows from the entities
     inventory: Inventory
     fingerprints: Mapping[str, str]  # of each model, lexicon and set of rules
     characters_at_once: int = 0
@@ -104,6 +104,16 @@ class Pipeline:
                 yield from self._finish(drafts)
                 drafts, size = [], 0
         yield from self._finish(drafts)
+
+    def revise(self, doc: Document) -> None:
+        """After its entities were corrected, bring a document's numbering, values and records up to date."""
+        draft = Draft(doc, self.segment(doc.text))
+        doc.settle()
+        for entity in doc.entities:
+            entity.value = None
+            entity.why.pop("value", None)
+        for stage in self.derived:
+            stage(draft)
 
     def _finish(self, drafts: list[Draft]) -> Iterator[Document]:
         for model in self.models:

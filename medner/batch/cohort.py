@@ -51,7 +51,7 @@ def find_cohort(
             raise MednerError(f"{run} has no {table}.parquet; run medner batch with --format parquet")
         _check_shards(files)
         database.read_parquet([glob.escape(str(file)) for file in files]).create_view(table)
-    if by == "patient" and database.sql("SELECT 1 FROM documents WHERE patient IS NULL LIMIT 1").fetchone():
+    if by == "patient" and database.execute("SELECT 1 FROM documents WHERE patient IS NULL LIMIT 1").fetchone():
         raise MednerError("some notes of this run have no patient; run medner batch with --patient-column")
     criteria = [*having, *lacking]
     asked = [

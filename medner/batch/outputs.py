@@ -8,7 +8,7 @@ from typing import IO, NamedTuple
 
 from medner.document import Document
 from medner.errors import MednerError
-from medner.formats import brat, conll, fhir, html, label_studio, omop, tables, xmi
+from medner.formats import brat, conll, fhir, html, label_studio, medspaner, omop, tables, xmi
 from medner.formats.json import to_json
 from medner.pipeline import Inventory
 
@@ -71,6 +71,7 @@ def _all(carried: Sequence[str], shard: Shard) -> dict[str, Output]:
             {".txt": lambda doc: doc.text, ".ann": brat.to_brat},
             companions=lambda inventory: {"annotation.conf": brat.annotation_conf(*inventory)},
         ),
+        "ann": Output({".ann": brat.to_brat}),
         "json": Output({".json": to_json}),
         "jsonl": Output(joined={f"documents{suffix}.jsonl": Joined(lambda doc: to_json(doc).encode(), _concatenate)}),
         "csv": _tables("csv", carried, suffix),
@@ -83,6 +84,7 @@ def _all(carried: Sequence[str], shard: Shard) -> dict[str, Output]:
             joined={f"label-studio{suffix}.json": tasks},
             companions=lambda inventory: {"label-studio.xml": label_studio.labelling_config(*inventory)},
         ),
+        "medspaner": Output({".medspaner.json": medspaner.to_medspaner}),
         "conll": Output(
             {".conll": conll.to_conll},
             lost=lambda doc: {"nested entities": len(doc.entities) - len(conll.flat(doc.entities)), "relations": len(doc.relations)},
@@ -98,4 +100,4 @@ def outputs(names: Iterable[str], carried: Sequence[str] = (), shard: Shard | No
     wanted = [name.strip().lower() for listed in names for name in listed.split(",")]
     if unknown := [name for name in wanted if name not in known]:
         raise MednerError(f"there is no format {unknown[0]!r}; the formats are {', '.join(known)}")
-    return {name: known[name] for name in wanted}
+    return {name: known[name] for name in wanted if not (name == "ann" and "brat" in wanted)}

@@ -6,7 +6,7 @@ import traceback
 
 import typer
 
-from medner.cli import annotate, batch, cohort, common, info, lexicon, train
+from medner.cli import annotate, batch, cohort, common, info, lexicon, medspaner, serve, train
 from medner.errors import MednerError, describe
 
 app = typer.Typer(
@@ -17,6 +17,8 @@ app = typer.Typer(
 )
 for command in (annotate.annotate, batch.batch, lexicon.link, cohort.cohort, train.train, train.evaluate, info.info):
     app.command()(command)
+app.command()(serve.serve)
+app.command(add_help_option=False, context_settings={"ignore_unknown_options": True, "allow_extra_args": True})(medspaner.medspaner)
 app.add_typer(lexicon.app, name="lexicon")
 app.add_typer(info.rules_app, name="rules")
 

@@ -16,7 +16,7 @@ from medner.batch.outputs import FORMATS, Shard
 from medner.batch.run import Job, Summary, run_batch
 from medner.batch.tables import Columns
 from medner.cli import common
-from medner.config import configure
+from medner.config import Config, configure
 from medner.errors import MednerError
 
 _LOG_EVERY = 30  # seconds
@@ -47,14 +47,18 @@ def batch(
     config: common.ConfigFile = None,
 ) -> None:
     """Annotate many notes. The same command again does only what is missing or stale."""
-    started = time.monotonic()
     settings = configure(config, lang=lang, model=model, lexicons=lexicons, systems=systems, rules=rules, device=device)
     columns = Columns(text_column, id_column, date_column, patient_column, keep_column or ())
-    job = Job(origin, out, formats or ["brat"], columns, workers, _shard(shard), overwrite)
+    run_job(settings, Job(origin, out, formats or ["brat"], columns, workers, _shard(shard), overwrite))
+
+
+def run_job(settings: Config, job: Job) -> None:
+    """With progress, a closing summary and the exit status."""
+    started = time.monotonic()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with _progress() as progress:
         summary = run_batch(settings, job, progress)
-    _summarise(summary, out, time.monotonic() - started)
+    _summarise(summary, job.out, time.monotonic() - started)
     raise typer.Exit(1 if summary.counts[Status.FAILED] else 0)
 
 

@@ -53,7 +53,7 @@ def test(
     """Check rule files and run their examples. No model is loaded."""
     lang = configure(lang=lang).lang
     book = load_rules(lang, files or [])
-    run = ExampleRunner(book, lang)
+    run = ExampleRunner(book)
     chosen = [rule for rule in book.rules if not files or rule.place.rpartition(", line")[0] in map(str, files)]
     results = [(rule, example, run(rule, example)) for rule in chosen for example in rule.examples]
     failed = [result for result in results if result[2]]

@@ -14,7 +14,6 @@ from medner.config import configure
 from medner.errors import MednerError, extra
 from medner.evaluation.scores import Scores, paired, score
 from medner.formats.corpus import read_corpus
-from medner.formats.medspaner import fold_attribute_spans
 from medner.training.recipe import Recipe, Source, read_recipe
 
 
@@ -67,8 +66,6 @@ def evaluate(
     """Score entities, attributes, relations and codes against a reference, strictly."""
     reference = read_corpus(gold)
     predicted = paired(reference, read_corpus(pred)) if pred else list(load(lang, model, lexicons, device, rules=rules, config=config).pipe(reference))
-    for doc in reference + predicted:
-        fold_attribute_spans(doc)
     scores = score(reference, predicted, {entity.label for doc in reference for entity in doc.entities} if own_labels else None)
     if as_json:
         rows = {name: {"precision": t.precision, "recall": t.recall, "f1": t.f1, "support": t.gold} for name, t in scores.items()}

@@ -41,18 +41,20 @@ def _surface(doc: Document, fragments: Iterable[tuple[int, int]]) -> str:
 def _note(concept: Concept) -> str:
     bare = concept.system == "UMLS" and _CUI.fullmatch(concept.code)
     code = concept.code if bare else f"{concept.system}:{concept.code}"
-    return _NOT_IN_NOTE.sub(" ", f"{code}; {concept.name}; {concept.type}").rstrip("; ")
+    fields = [code, concept.name, concept.type] if concept.type or "; " in concept.name else [code, concept.name]
+    return _NOT_IN_NOTE.sub(" ", "; ".join(fields if any(fields[1:]) else [code]))
 
 
 def _concepts(note: str) -> Iterator[Concept]:
     for part in _NOTE_SEPARATOR.split(note):
-        code, _, described = part.strip().partition("; ")
+        code, _, described = part.lstrip().partition("; ")
         name, _, kind = described.rpartition("; ") if "; " in described else (described, "", "")
         if _CUI.fullmatch(code):
             yield Concept("UMLS", code, name, type=kind)
-        elif re.fullmatch(r"[^:]+:\S+", code):
-            system, code = code.split(":", 1)
-            yield Concept(system, code, name, type=kind)
+        elif coded := re.fullmatch(r"([^:]+):(\S.*)", code):
+            yield Concept(coded[1], coded[2], name, type=kind)
+        elif named := re.fullmatch(r"(.+); (\d+)", part.strip()):  # MEDSPANER's way, which does not say SNOMED CT or OMOP
+            yield Concept("unknown", named[2], named[1])
 
 
 def from_brat(text: str, ann: str, source: str = "the annotations") -> Document:
@@ -88,7 +90,7 @@ def _read_line(doc: Document, entities: dict[str, Entity], line: str) -> None:
     elif key[0] in "E*" or arguments[0][0] in "ER":
         return
     elif key[0] in "AM":
-        entities[arguments[0]].attributes[kind] = arguments[1] if len(arguments) > 1 else ""
+        entities[arguments[0]].attributes.setdefault(kind, arguments[1] if len(arguments) > 1 else "")
     elif key[0] == "R":
         head, dependent = (entities[argument.split(":")[1]] for argument in arguments)
         doc.relations.append(Relation(kind, head, dependent))

@@ -8,6 +8,7 @@ from medner.errors import MednerError
 from medner.formats.brat import read_brat
 from medner.formats.json import read_json
 from medner.formats.label_studio import read_tasks
+from medner.formats.medspaner import fold_attribute_spans
 
 _SUFFIXES = (".ann", ".json", ".jsonl")
 _OTHER_FORMATS = (".fhir.json", ".medspaner.json")
@@ -30,6 +31,8 @@ def read_corpus(path: Path | str, skip: Container[str] = ()) -> list[Document]:
             documents += read_tasks(file)
             continue
         found = [read_brat(file)] if suffix == ".ann" else read_json(file)
+        if suffix == ".ann":
+            fold_attribute_spans(found[0])
         if suffix != ".jsonl":
             found[0].id = place.with_suffix("").as_posix()
         documents += found

@@ -61,6 +61,8 @@ def from_dict(data: dict[str, Any]) -> Document:
     try:
         date = datetime.date.fromisoformat(data["date"]) if data.get("date") else None
         doc = Document(data["text"], data.get("id"), data.get("lang", "es"), date, records=data.get("records", {}))
+        if not all(isinstance(field, str) for field in (doc.text, doc.lang, doc.id or "")):
+            raise TypeError
         doc.entities = [_entity(doc, item) for item in data["entities"]]
         by_id = {entity.id: entity for entity in doc.entities}
         doc.relations = [
@@ -93,6 +95,9 @@ def _entity(doc: Document, item: dict[str, Any]) -> Entity:
             for aspect, why in item.get("why", {}).items()
         },
     )
+    named = [entity.label, entity.id, *entity.attributes.values(), *(f for c in entity.concepts for f in (c.system, c.code, c.name, c.type))]
+    if not all(isinstance(name, str) for name in named) or not isinstance(entity.value or {}, dict):
+        raise TypeError
     if item.get("text", entity.text) != entity.text:
         raise MednerError(f"the text of the entity at {entity.start}-{entity.end} is not what stands at its offsets")
     return entity

@@ -17,6 +17,9 @@ _END = "<end>"  # in a cue's `before`: nothing follows in the clause
 _START = "<start>"  # in a cue's `after`: nothing precedes in the sentence
 POSITIONS: dict[str, list[str]] = {"end": [], "start": []}
 _LONGEST_ASIDE = 12
+_LONGEST_DETOUR = 1
+
+_Target = tuple[Entity, bool]  # and whether it is reached directly
 
 
 class Verdict(NamedTuple):
@@ -26,6 +29,7 @@ class Verdict(NamedTuple):
     mark: str
     cue: Cue
     offsets: tuple[int, int]
+    direct: bool  # next to nothing but a list lies between the two
 
 
 class _Hit(NamedTuple):
@@ -72,7 +76,7 @@ class ContextEngine:
         self._conditions: dict[Cue, _Conditions] = {}
         self._terms, self._transparent = (set(expand([name], book.lists)) for name in ("<term>", "<transparent>"))
         self._joins, self._closes, self._fillers, self._resumes = (
-            set(keys_of([name], book.lists)) for name in ("<joins>", "<closes_list>", "<determiner>", "<resumes>")
+            set(keys_of([name], book.lists)) for name in ("<joins>", "<closes_list>", "<filler>", "<resumes>")
         )
 
     def __call__(self, tokens: Tokens, entities: Sequence[Entity]) -> Iterator[Verdict]:
@@ -85,8 +89,10 @@ class ContextEngine:
             if cue.marks == "nothing":
                 continue
             mark = "Negated" if hit in scene.negated else cue.marks
-            for entity in self._forward(scene, hit) if cue.direction == "forward" else self._backward(scene, hit):
-                yield Verdict(entity, mark, cue, tokens.offsets(hit.first, hit.stop))
+            forward = cue.direction == "forward"
+            for entity, direct in self._forward(scene, hit) if forward else ((e, True) for e in self._backward(scene, hit)):
+                if entity.section not in cue.outside:
+                    yield Verdict(entity, mark, cue, tokens.offsets(hit.first, hit.stop), direct)
 
     def _of(self, cue: Cue) -> _Conditions:
         if cue not in self._conditions:
@@ -149,12 +155,17 @@ class ContextEngine:
             and not (cue.not_before and followed(cue.not_before, conditions.not_before))
         )
 
-    def _forward(self, scene: _Scene, hit: _Hit) -> list[Entity]:
-        found, ended = self._clause(scene, hit, hit.stop)
-        tokens = scene.tokens
+    def _forward(self, scene: _Scene, hit: _Hit) -> list[_Target]:
+        tokens, labels = scene.tokens, self._of(hit.cue).labels
+        # The cue's last words may open an entity: "sin [signos de isquemia]".
+        begun = (entity for i in range(hit.first + 1, hit.stop) for entity in scene.opening.get(i, ()))
+        found = [(e, True) for e in begun if e.label in labels and e.end > tokens.ends[hit.stop - 1]]
+        ended = self._clause(scene, hit, hit.stop, found)
         if not found and ended < len(tokens) and tokens.keys[ended - 1] == ":" and hit.cue.lists != "never":
-            for item in self._items(scene, ended):
-                found += self._clause(scene, hit, item, listed=True)[0]
+            for start in self._items(scene, ended):
+                item: list[_Target] = []
+                self._clause(scene, hit, start, item, listed=True)
+                found += item
         return found
 
     def _items(self, scene: _Scene, first: int) -> Iterator[int]:
@@ -175,16 +186,21 @@ class ContextEngine:
                 return
             yield i + marker
 
-    def _clause(self, scene: _Scene, hit: _Hit, start: int, listed: bool = False) -> tuple[list[Entity], int]:
-        """The cue's targets from `start` on, and the token where its scope ends."""
-        cue, keys, gaps = hit.cue, scene.tokens.keys, scene.tokens.gaps
-        labels, whole_clause = self._of(cue).labels, cue.lists == "clause"
-        found: list[Entity] = []
-        unsure: list[Entity] = []  # past a comma, until a conjunction shows that it was a list
-        commas = False
-        idle, i = 0, start
+    def _clause(self, scene: _Scene, hit: _Hit, start: int, found: list[_Target], listed: bool = False) -> int:
+        """Add the cue's targets from `start` on to `found`. Returns the token where its scope ends."""
+        cue, tokens = hit.cue, scene.tokens
+        keys, gaps, labels = tokens.keys, tokens.gaps, self._of(cue).labels
+        unsure: list[_Target] = []  # past a comma, until a conjunction shows that it was a list
+        past_comma = False
+        idle = 0  # plain words since the cue or the last target
+        detour = 0  # the same, with other entities' words and without fillers; it stops counting down once too long
+        inside = found[-1][0].end if found else 0
+        i = start
         while i < len(keys) and idle <= cue.reach:
             key = keys[i]
+            if key in self._closes:
+                found += unsure
+                unsure, past_comma = [], False
             if gaps[i] >= Gap.SENTENCE and not (listed and i == start):
                 break
             if gaps[i] == Gap.SHORT_LINE and (found or listed) and i > start and i not in scene.in_term:
@@ -192,39 +208,46 @@ class ContextEngine:
             if cue.marks in scene.stops.get(i, ()) or self._rival(scene, hit, i, bool(found) or listed):
                 break
             if targets := [entity for entity in scene.opening.get(i, ()) if entity.label in labels]:
-                (unsure if commas else found).extend(targets)
-                idle = 0
-            if i in scene.covered:
-                pass
-            elif key in self._joins or key == ",":
-                if key == "," and not found and (resumed := self._past_aside(scene, i)):
-                    i = resumed
-                    continue
-                if not whole_clause:
-                    follows = self._starts_item(scene, i + 1) or (key == "," and self._joins & set(keys[i + 1 : i + 2]))
-                    if cue.lists == "never" or not (follows or key in self._closes) or (key == "," and not found):
-                        break
-                    commas = key == "," and cue.lists == "closed" and not listed
-                    if key != "," and unsure and key not in self._closes:
-                        break
-                    if key != ",":
-                        found, unsure = found + unsure, []
-                    idle = 0
-            elif key == "(" and not whole_clause:
-                i = self._past_brackets(scene, i)
-                continue
-            elif key in ";)" or (key == ":" and found):
-                if not (whole_clause and key == ")" and "(" in keys[max(start, i - 20) : i]):
+                (unsure if past_comma else found).extend((entity, detour <= _LONGEST_DETOUR) for entity in targets)
+                idle, detour = 0, 0 if detour <= _LONGEST_DETOUR else detour
+                inside = max(inside, *(entity.end for entity in targets))
+            joins = i not in scene.covered and (key in self._joins or key == ",")
+            detour += not (joins or tokens.starts[i] < inside or key in self._fillers or key == ":")
+            if joins and key == "," and not found and (resumed := self._past_aside(scene, i)):
+                i = resumed - 1
+            elif joins and cue.lists != "clause":
+                if not self._list_goes_on(scene, cue, i, bool(found), past_comma):
                     break
+                past_comma = key == "," and cue.lists == "closed" and not listed
+                idle = 0
+                if cue.lists == "closed" and key != "," and key not in self._closes:
+                    detour += _LONGEST_DETOUR + 1  # "sin fiebre y tos" reads both ways
+            elif joins or i in scene.covered:
+                pass
+            elif key == "(" and cue.lists != "clause":
+                i = self._past_brackets(scene, i) - 1
+            elif key == ";" or (key == ":" and found) or (key == ")" and "(" not in keys[max(start, i - 20) : i]):
+                break
             else:
                 idle += 1
             i += 1
-        return found, i
+        return i
+
+    def _list_goes_on(self, scene: _Scene, cue: Cue, i: int, has_targets: bool, past_comma: bool) -> bool:
+        """Whether the scope continues over the comma or conjunction at `i`."""
+        keys = scene.tokens.keys
+        if cue.lists == "never" or keys[i] in self._closes:
+            return cue.lists != "never"
+        if keys[i] == ",":
+            return has_targets and (self._starts_item(scene, i + 1) or not self._joins.isdisjoint(keys[i + 1 : i + 2]))
+        return has_targets and not past_comma and self._starts_item(scene, i + 1)
 
     def _rival(self, scene: _Scene, hit: _Hit, i: int, has_targets: bool) -> bool:
         """Another cue about the same attribute takes over at `i`."""
         other = scene.hits.get((ATTRIBUTE_OF[hit.cue.marks], i))
         if other is None or other.cue.marks == "nothing":
+            return False
+        if other.cue.marks == "Affirmed" and hit.cue.marks != "Negated":
             return False
         negatable = other.cue.marks in ("Speculated", "Contraindicated") and other.cue.direction == "forward"
         if hit.cue.marks == "Negated" and negatable and (not has_targets or i in scene.covered):

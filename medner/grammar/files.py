@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from medner.errors import MednerError
 from medner.grammar.context import POSITIONS
+from medner.grammar.exception_list import read_exception_list
 from medner.grammar.patterns import compile_pattern, triggers
 from medner.grammar.phrases import expand
 from medner.grammar.rules import Cue, Exemption, Heading, Pattern, Rule, RuleBook, Terminator
@@ -45,9 +46,12 @@ def load_segmenter(lang: str) -> Segmenter:
 def load_rules(lang: str, own: Sequence[Path] = ()) -> RuleBook:
     """The language's rules, behind those in the user's `own` files."""
     shipped = [path for path in sorted(language_folder(lang).glob("*.toml")) if path.name not in (SEGMENTATION, LINKING)]
-    book = RuleBook()
+    book = RuleBook(lang)
     for path in own:
-        _read_rules(path, book)
+        if path.suffix.lower() == ".toml":
+            _read_rules(path, book)
+        else:
+            book.exemptions += read_exception_list(path)
     theirs = book.rules
     for path in shipped:
         _read_rules(path, book)
@@ -67,7 +71,7 @@ def check_rule(rule: Rule, book: RuleBook) -> None:
         if isinstance(rule, Pattern):
             compile_pattern(rule, book)
             triggers(rule, book)
-        for name in ("phrases", "labels", "after", "before", "not_after", "not_before"):
+        for name in ("phrases", "labels", "after_labels", "after", "before", "not_after", "not_before"):
             spelt = expand(getattr(rule, name, []), book.lists | POSITIONS)
             if name == "phrases" and hasattr(rule, name) and not any(map(phrase_key, spelt)):
                 raise MednerError("it has no phrases")

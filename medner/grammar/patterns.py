@@ -14,8 +14,8 @@ from medner.text.tokens import Gap, Tokens
 NUMBER, YEAR, JOINED_NUMBERS = "<digits>", "<4digits>", "<digits/digits>"
 _CONTEXT = 9  # tokens on each side of a needed word
 _REFERENCE = re.compile(r"(?<!\?P)<(_?)([a-z_]+)(\d?)>")
-# A match starts and ends between tokens, and never inside a number.
-_OPEN = r"(?:(?<![a-zñ])|(?![a-zñ]))(?:(?<!\d)(?<!\d[.,])|(?!\d))"
+# A match starts and ends between tokens, and never inside a number or at its margin of error.
+_OPEN = r"(?:(?<![a-zñ])|(?![a-zñ]))(?:(?<![\d±])(?<!\d[.,])(?<!±\s)|(?!\d))"
 _CLOSE = r"(?:(?<![a-zñ])|(?![a-zñ]))(?:(?<!\d)|(?![.,]?\d))"
 
 

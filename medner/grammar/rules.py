@@ -20,6 +20,7 @@ ATTRIBUTE_OF: dict[str, str] = {
     **dict.fromkeys(["Family_member", "Other", "Patient"], "Subject"),
 }
 UNMARKED = tuple(UNMARKED_VALUES.values())
+NO_ENTITY, ANY_PHRASE = "none", "*"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -43,6 +44,7 @@ class Cue(Rule):
     before: list[str] = field(default_factory=list)
     not_after: list[str] = field(default_factory=list)
     not_before: list[str] = field(default_factory=list)
+    outside: list[str] = field(default_factory=list)
     spelled: bool = False
     inside_terms: bool = False
     means: str = ""
@@ -80,23 +82,30 @@ class Pattern(Rule):
     needs: list[str]
     type: Literal["DATE", "TIME", "DURATION", "SET", "AMOUNT", "none"] = "none"
     given: dict[str, Any] = field(default_factory=dict)
+    attributes: dict[str, Any] = field(default_factory=dict)
     finds: bool = True
     trust: Trust = "override"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Exemption(Rule):
-    """Relabels or removes the entities that are exactly one of these phrases."""
+    """Relabels or removes the entities that are one of these phrases, in any inflection; "*" is any phrase.
+
+    As a label, "none" is no entity.
+    """
 
     phrases: list[str]
     becomes: str
     labels: list[str] = field(default_factory=list)
+    after: list[str] = field(default_factory=list)
+    after_labels: list[str] = field(default_factory=list)
 
 
 @dataclass
 class RuleBook:
     """A language's rules with the user's in front, since the first rule that fits wins."""
 
+    lang: str
     cues: list[Cue] = field(default_factory=list)
     terminators: list[Terminator] = field(default_factory=list)
     headings: list[Heading] = field(default_factory=list)

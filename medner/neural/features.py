@@ -69,7 +69,7 @@ class Featurizer:
 
     def _pieces(self, key: str) -> tuple[int, ...]:
         # No word is this long: the two ends of a run of letters or digits say all there is to say.
-        short = key if len(key) <= 48 else key[:24] + key[-24:]
+        short = key if len(key) <= 48 else key[:6] + key[-6:]
         return tuple(piece.id for piece in self._model.tokenize("▁" + short))
 
     def __call__(

@@ -11,8 +11,8 @@ Record = dict[str, Any]
 
 
 class Facts:
-    def __init__(self, doc: Document, tokens: Tokens, meanings: dict[Entity, str]) -> None:
-        self.doc, self.tokens, self.meanings = doc, tokens, meanings
+    def __init__(self, doc: Document, tokens: Tokens) -> None:
+        self.doc, self.tokens = doc, tokens
         self.index = SpanIndex(doc.entities)
         self._tails: defaultdict[Entity, list[tuple[str, Entity]]] = defaultdict(list)
         self._heads: defaultdict[Entity, list[tuple[str, Entity]]] = defaultdict(list)

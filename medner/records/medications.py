@@ -1,6 +1,6 @@
 """Medications: what, how much, and whether it is taken."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from medner.document import Entity
@@ -20,21 +20,27 @@ _LOOK_AHEAD = 5  # tokens after a regimen in which "si dolor" still belongs to i
 
 @dataclass(frozen=True)
 class Medications:
-    """`divided` phrases make a dose the whole day's; `as_needed` phrases leave the daily dose unknown."""
+    """`divided` phrases make a dose the whole day's; `as_needed` phrases leave the daily dose unknown.
+
+    `meanings` says what a rule means by an assertion: "allergy", "stopped".
+    """
 
     divided: PhraseSet
     as_needed: PhraseSet
+    meanings: Mapping[tuple[str | None, str | None], str]
 
     def __call__(self, facts: Facts) -> Iterator[Record]:
         for drug in facts.doc.labelled("CHEM"):
-            if not _is_medication(facts, drug):
+            why = drug.why.get("Assertion")
+            meaning = self.meanings.get((why.rule if why else None, drug.attributes.get("Assertion")))
+            if not (meaning or _is_medication(facts, drug)):
                 continue
             doses, frequencies = facts.details(drug, "Dose"), facts.details(drug, "Frequency")
             dose = next((dose for dose in doses if value_of(dose, "unit") not in _PIECES), doses[0] if doses else None)
             frequency, durations = frequencies[0] if frequencies else None, facts.details(drug, "Duration")
             as_needed = self._says(facts, self.as_needed, drug, _LOOK_AHEAD)
             daily = None if as_needed else self._daily(facts, drug, doses, frequencies)
-            state = _state(facts, drug)
+            state = _state(drug, meaning)
             yield mention(drug, "drug") | {
                 "state": state,
                 "dose": dose and dose.text,
@@ -98,7 +104,7 @@ class Medications:
 
 def _is_medication(facts: Facts, drug: Entity) -> bool:
     """CHEM also covers what a laboratory measures and what the body makes."""
-    if facts.details(drug, "Dose", "Route", "Form", "Frequency") or drug in facts.meanings:
+    if facts.details(drug, "Dose", "Route", "Form", "Frequency"):
         return True
     if facts.details(drug, "Result_or_Value") or drug.section == "tests" or facts.holders(drug, "CHEM", "PHYS"):
         return False
@@ -108,8 +114,8 @@ def _is_medication(facts: Facts, drug: Entity) -> bool:
     return drug.section == "medication" or not types or any(kind in listed for listed in types for kind in _DRUG_TYPES)
 
 
-def _state(facts: Facts, drug: Entity) -> str:
-    attributes, meaning = drug.attributes, facts.meanings.get(drug)
+def _state(drug: Entity, meaning: str | None) -> str:
+    attributes = drug.attributes
     if drug.section in CRITERIA_SECTIONS:
         return "criterion"
     if "Subject" in attributes:

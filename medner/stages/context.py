@@ -8,7 +8,7 @@ from medner.document import Entity, Reason, Relation
 from medner.grammar.context import ContextEngine
 from medner.grammar.phrases import expand
 from medner.grammar.rules import ATTRIBUTE_OF, UNMARKED, Cue, Heading, RuleBook
-from medner.labels import CUE_LABELS, CUES, SYMPTOM
+from medner.labels import CRITERIA_SECTIONS, CUE_LABELS, CUES, SYMPTOM
 from medner.pipeline import Draft
 from medner.text.spans import SpanIndex
 
@@ -21,6 +21,7 @@ class _Ruling(NamedTuple):
     mark: str
     rule: Cue | Heading
     offsets: tuple[int, int]
+    direct: bool = True
 
 
 class Context:
@@ -43,13 +44,11 @@ class Context:
                     entity.why.pop(name, None)
             draft.judged.clear()
         if self._policy != "model":
-            chosen = {(ruling.entity, ATTRIBUTE_OF[ruling.mark]): ruling for ruling in self._rulings(draft)}
-            for (entity, name), ruling in chosen.items():
-                _apply(draft, entity, name, ruling)
+            for ruling in self._rulings(draft):
+                _apply(draft, ruling)
         index = SpanIndex(draft.doc.entities)
         _share_between_layers(draft, index)
         _link_cues(draft, index)
-        _mark_incidental(draft, index)
         draft.doc.settle()
 
     def _rulings(self, draft: Draft) -> Iterator[_Ruling]:
@@ -64,13 +63,23 @@ class Context:
                     yield _Ruling(entity, rule.marks, rule, (section.start, section.body))
         verdicts = [_Ruling(*verdict) for verdict in self._engine(draft.tokens, doc.entities)]
         yield from sorted(
-            (ruling for ruling in verdicts if ruling.rule.trust != "fallback" or ruling.entity not in draft.judged),
+            (ruling for ruling in verdicts if not _left_to_the_model(draft, ruling)),
             key=lambda ruling: -max(ruling.entity.start - ruling.offsets[1], ruling.offsets[0] - ruling.entity.end),
         )
 
 
-def _apply(draft: Draft, entity: Entity, name: str, ruling: _Ruling) -> None:
-    rule, current = ruling.rule, entity.attributes.get(name)
+def _left_to_the_model(draft: Draft, ruling: _Ruling) -> bool:
+    """The model reads a long scope better than a rule does, and a trial's criteria, which it was trained on."""
+    if ruling.entity not in draft.judged or ATTRIBUTE_OF[ruling.mark] == "Subject":
+        return False
+    return ruling.rule.trust == "fallback" or not ruling.direct or ruling.entity.section in CRITERIA_SECTIONS
+
+
+def _apply(draft: Draft, ruling: _Ruling) -> None:
+    entity, rule, name = ruling.entity, ruling.rule, ATTRIBUTE_OF[ruling.mark]
+    current = entity.attributes.get(name)
+    if ruling.mark == "Affirmed" and current not in (None, "Negated"):
+        return  # "debido a" ends a negation, but not the doubt in "quizá debido a"
     if entity in draft.judged and rule.trust != "override" and current not in (None, ruling.mark):
         return
     if ruling.mark in UNMARKED:
@@ -78,8 +87,6 @@ def _apply(draft: Draft, entity: Entity, name: str, ruling: _Ruling) -> None:
     else:
         entity.attributes[name] = ruling.mark
     entity.why[name] = Reason("context" if isinstance(rule, Cue) else "section", rule.id, ruling.offsets)
-    if rule.means and ruling.mark == rule.marks:
-        draft.meanings[entity] = rule.means
 
 
 def _share_between_layers(draft: Draft, index: SpanIndex) -> None:
@@ -123,19 +130,3 @@ def _link_cues(draft: Draft, index: SpanIndex) -> None:
             if cue.label == label:
                 relations.append(Relation(relation_label, cue, entity))
     doc.relations = relations
-
-
-def _mark_incidental(draft: Draft, index: SpanIndex) -> None:
-    """What is named inside an unaffirmed mention is not affirmed, and nor is a disease that only names
-    a test or drug ("cribado de cáncer"), a drug that only names a disease, or a symptom that holds its own denial."""
-    for outer in draft.doc.entities:
-        if outer.label in CUE_LABELS or " " not in outer.text:
-            continue
-        for inner in index.overlapping(outer.start, outer.end):
-            if inner is outer or not outer.contains(inner) or inner.label in CUE_LABELS:
-                continue
-            if outer.label == SYMPTOM and inner.label == "DISO" and not inner.affirmed and inner.end == outer.end:
-                outer.incidental = True
-            elif outer.label != SYMPTOM and not inner.contains(outer):
-                named_after = inner.label in ("DISO", SYMPTOM) and outer.label in ("PROC", "CHEM", "DEVI")
-                inner.incidental |= not outer.affirmed or named_after or (inner.label, outer.label) == ("CHEM", "DISO")

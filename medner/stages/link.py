@@ -1,13 +1,16 @@
 """Give entities their codes."""
 
+import re
 from dataclasses import dataclass
 
-from medner.document import Document, Entity
+from medner.document import Document
 from medner.labels import SYMPTOM
 from medner.linking.linker import Linker
 from medner.pipeline import Draft
 from medner.terminology.mining import takes_code
 from medner.text.keys import phrase_key
+
+_BRACKETED = re.compile(r" ?\(([\w-]{2,10})\)")
 
 
 @dataclass(frozen=True)
@@ -22,27 +25,26 @@ class Link:
 
     def __call__(self, draft: Draft) -> None:
         linker, defined = self.linker, _definitions(draft.doc)
-        entities = [entity for entity in draft.doc.entities if takes_code(entity) or entity.why["entity"].stage == "lexicon"]
-        mentions = dict.fromkeys((defined.get(entity.text, entity.text), entity.label) for entity in entities)
+        meant = {
+            entity: defined.get(entity.text, (entity.text, entity.label))
+            for entity in draft.doc.entities
+            if takes_code(entity) or entity.why["entity"].stage == "lexicon"
+        }
+        mentions = dict.fromkeys(meant.values())
         codes = {mention: linker.accepted(*mention) for mention in mentions if not linker.is_ambiguous(*mention)}
         elsewhere = {concept.code for concepts in codes.values() for concept in concepts}
         codes |= {mention: linker.accepted(*mention, elsewhere) for mention in mentions if mention not in codes}
-        for entity in entities:
-            entity.concepts = list(linker.mapped(codes[defined.get(entity.text, entity.text), entity.label]))
+        for entity, mention in meant.items():
+            entity.concepts = list(linker.mapped(codes[mention]))
 
 
-def _definitions(doc: Document) -> dict[str, str]:
-    """Abbreviation -> the entity that it follows in brackets."""
-    ending: dict[int, Entity] = {}
-    found = {}
+def _definitions(doc: Document) -> dict[str, tuple[str, str]]:
+    """Abbreviation -> the text and label of the longest entity that it follows in brackets."""
+    found: dict[str, tuple[str, str]] = {}
     for entity in doc.entities:
-        if entity.label == SYMPTOM:
-            continue
-        ending.setdefault(entity.end, entity)
-        if len(entity.text) <= 10 and doc.text[entity.start - 1 : entity.end + 1] == f"({entity.text})":
-            long = ending.get(entity.start - 2) or ending.get(entity.start - 1)
-            if long and _abbreviates(entity.text, long.text):
-                found[entity.text] = long.text
+        short = _BRACKETED.match(doc.text, entity.end)
+        if short and entity.label != SYMPTOM and _abbreviates(short[1], entity.text):
+            found.setdefault(short[1], (entity.text, entity.label))
     return found
 
 

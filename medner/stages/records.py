@@ -16,7 +16,7 @@ class Records:
     medications: Medications
 
     def __call__(self, draft: Draft) -> None:
-        facts = Facts(draft.doc, draft.tokens, draft.meanings)
+        facts = Facts(draft.doc, draft.tokens)
         draft.doc.records = {
             "medications": list(self.medications(facts)),
             "measurements": list(measurements(facts)),

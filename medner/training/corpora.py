@@ -5,13 +5,12 @@ import gzip
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from medner.document import Document
 from medner.errors import MednerError
 from medner.formats.corpus import read_corpus
-from medner.formats.medspaner import fold_attribute_spans
 from medner.neural.scheme import Scheme
 from medner.text.files import decode, read_text
 from medner.text.keys import phrase_key
@@ -29,7 +28,6 @@ class Corpus:
 def load_corpus(source: Source, data: Path, segment: Segmenter) -> Corpus:
     if not source.layers and not source.scopes:
         documents = [Document(text) for path in source.paths for text in plain_texts(data / path)]
-        documents = documents[:: source.every]
     else:
         documents = read_corpus(data / source.paths[0], source.skip)
         for path in source.paths[1:]:
@@ -37,9 +35,11 @@ def load_corpus(source: Source, data: Path, segment: Segmenter) -> Corpus:
     for doc in documents:
         for entity in doc.entities:
             entity.label = source.rename.get(entity.label, entity.label)
+            entity.score = 1.0  # in corrected output, whatever a person left standing is right
             if not source.attributes:
                 entity.attributes.clear()
-        fold_attribute_spans(doc)
+        doc.entities = [entity for entity in doc.entities if entity.label not in source.ignore]
+        doc.relations = [replace(relation, score=1.0) for relation in doc.relations]
         doc.settle()
     return Corpus(source, documents, [segment(doc.text) for doc in documents])
 
@@ -84,6 +84,7 @@ def scheme_of(recipe: Recipe, corpora: list[Corpus], hints: list[str]) -> Scheme
     for name, value in sorted({pair for entity in entities for pair in entity.attributes.items()}):
         attributes.setdefault(name, []).append(value)
     relations = sorted({relation.label for corpus in marked for doc in corpus.documents for relation in doc.relations})
-    # Only a teacher's labels put the other layers beside the main one, with attributes.
+    # Another layer can learn attributes only where it stands beside the main one.
+    together = any(source.taught or (MAIN in source.layers and len(source.layers) > 1) for source in recipe.sources)
     beside = [label for name in recipe.layers if name not in recipe.helpers for label in recipe.layers[name]]
-    return Scheme({MAIN: main, **recipe.layers}, main + (beside if recipe.teacher else []), attributes, relations, hints)
+    return Scheme({MAIN: main, **recipe.layers}, main + beside * together, attributes, relations, hints)

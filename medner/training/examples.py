@@ -15,9 +15,10 @@ from medner.text.phrases import PhraseMatcher
 from medner.text.tokens import Gap, Tokens
 from medner.training.corpora import Corpus
 from medner.training.gazetteer import Gazetteers, fold_of
-from medner.training.recipe import Recipe, Source
+from medner.training.recipe import MAIN, Recipe, Source
 
 LIKELY = 0.5  # a teacher's less likely spans are soft targets only, without attributes or relations
+_TAUGHT = 0.35  # the weight of a teacher's label, against 1 for an annotator's
 
 
 class Passage(NamedTuple):
@@ -96,7 +97,7 @@ class ExampleMaker:
             if chance.random() < 0.03:
                 spans.pieces[piece] = UNKNOWN
 
-        known = [name in source.layers or (source.taught and name not in self._helpers) for name in scheme.layers]
+        known = [name in source.layers or _TAUGHT * (source.taught and name not in self._helpers) for name in scheme.layers]
         label_weights = np.tile(np.array(known, np.float32), (spans.spans.shape[1], 1))
         labels = np.zeros((spans.spans.shape[1], len(scheme.labels)), np.float32)
         rows = np.searchsorted(spans.spans[0], np.arange(stop - first + 1))
@@ -114,7 +115,8 @@ class ExampleMaker:
                 label_weights[(spans.spans[0] >= opens) & (spans.spans[1] < closes), 0] = 0
             if entity.label in scheme.linked and entity.score >= LIKELY:
                 linked[entity] = (opens, closes - 1, label)
-        label_weights[labels[:, : len(next(iter(scheme.layers.values())))].any(1), 0] = 1
+        if not source.nested:
+            label_weights[labels[:, : len(scheme.layers[MAIN])].any(1), 0] = 1
 
         mentions = np.array(list(linked.values()), np.int64).reshape(-1, 3).T
         links = link_input(mentions, gaps, len(scheme.labels))
@@ -131,7 +133,7 @@ class ExampleMaker:
             label_weights,
             links,
             np.array(attributes, np.float32).reshape(len(linked), len(scheme.values)),
-            np.full((len(linked), 1), source.attributes or source.taught, np.float32),
+            np.full((len(linked), 1), source.attributes or bool(source.scopes) or _TAUGHT * source.taught, np.float32),
             relations[links.pairs[0], links.pairs[1]],
             np.full((links.pairs.shape[1], 1), source.relations, np.float32),
         )

@@ -19,12 +19,12 @@ class Source:
     passes: float = 10
     layers: list[str] = field(default_factory=lambda: [MAIN])  # those that its annotators marked in full
     skip: list[str] = field(default_factory=list)  # names of files to leave out
+    ignore: list[str] = field(default_factory=list)  # labels to leave out
     rename: dict[str, str] = field(default_factory=dict)
     attributes: bool = True
     relations: bool = True
     nested: bool = True  # False: it leaves inner entities unmarked, so they are not taught as wrong
-    taught: bool = False  # the teacher fills in the layers that it lacks
-    every: int = 1  # of unlabelled texts, take one in so many
+    taught: bool = False  # the base model, as teacher, fills in the layers that it lacks
     scopes: dict[str, str] = field(default_factory=dict)  # cue label -> the Assertion of what is in its scope
 
 
@@ -35,7 +35,6 @@ class Recipe:
     base: str
     lang: str = "es"
     keep_layers: list[int] | None = None  # of the base's encoder; all by default
-    teacher: str | None = None  # a model folder
     layers: dict[str, list[str]] = field(default_factory=dict)  # labels outside the main layer
     helpers: list[str] = field(default_factory=list)  # layers that teach the encoder and are never output
     term_lists: dict[str, str] = field(default_factory=dict)  # path -> the column that holds terms

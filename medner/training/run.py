@@ -18,6 +18,7 @@ from medner.errors import MednerError
 from medner.evaluation.scores import Scores, score
 from medner.formats.json import read_json, to_json
 from medner.grammar.files import load_segmenter
+from medner.labels import SYMPTOM
 from medner.neural.bundle import MANIFEST, finish_bundle
 from medner.neural.features import Featurizer
 from medner.neural.weights import save_weights
@@ -47,6 +48,7 @@ def train(
     """Train, or resume from the checkpoint in `out`. Returns the int8 model's scores on the dev corpus."""
     device, segment = choose_device(device), load_segmenter(recipe.lang)
     corpora = [load_corpus(source, data, segment) for source in recipe.sources]
+    recipe = _with_symptom_layer(recipe, corpora)
     dev = [doc for source in recipe.dev for doc in load_corpus(source, data, segment).documents]
     lists = {Path(path).parent.name: listed_terms(data / path, column) for path, column in recipe.term_lists.items()}
     gazetteers = mine_gazetteers(recipe, corpora, lists)
@@ -78,6 +80,15 @@ def train(
     return scores
 
 
+def _with_symptom_layer(recipe: Recipe, corpora: list[Corpus]) -> Recipe:
+    """A corpus made from medner's own output has symptoms on the same words as other entities."""
+    if recipe.layers or not any(doc.labelled(SYMPTOM) for corpus in corpora for doc in corpus.documents):
+        return recipe
+    for corpus in corpora:
+        corpus.source = replace(corpus.source, layers=[*corpus.source.layers, "symptom"])
+    return replace(recipe, layers={"symptom": [SYMPTOM]}, sources=[corpus.source for corpus in corpora])
+
+
 def _work_folder(out: Path, recipe: Recipe, corpora: list[Corpus], overwrite: bool) -> Path:
     """A checkpoint belongs to one recipe and one set of texts."""
     work, sizes = out / WORK_FOLDER, [[len(doc.text), len(doc.entities)] for corpus in corpora for doc in corpus.documents]
@@ -102,7 +113,7 @@ def _teach(recipe: Recipe, corpora: list[Corpus], work: Path, device: str, repor
         saved = work / f"taught-{number}.jsonl"
         if not saved.exists():
             report(f"The teacher is labelling {corpus.source.paths[0]}.")
-            teacher = partial(Teacher(open_bundle(recipe.teacher or recipe.base, recipe.lang), device), source=corpus.source)
+            teacher = partial(Teacher(open_bundle(recipe.base, recipe.lang), device), source=corpus.source)
             with ThreadPoolExecutor(torch.get_num_threads()) as pool, writing_whole(saved, work / "partial") as stream:
                 stream.writelines(to_json(doc).encode() for doc in pool.map(teacher, corpus.documents, corpus.tokens))
         corpus.documents = read_json(saved)

@@ -36,10 +36,12 @@ class Teacher:
             gold = [entity for entity in gold if entity.label not in marked]
         for stage in self._stages:
             stage(draft)
+        taught.relations = []
         if source.scopes:
             _follow_scopes(taught, doc, source.scopes)
         if MAIN in source.layers:
-            taught.entities, taught.relations = [e for e in taught.entities if e.label not in marked], doc.relations
+            taught.entities = [entity for entity in taught.entities if entity.label not in marked]
+            taught.relations = doc.relations
             _follow_annotators(taught.entities, gold)
         doubtful = [entity for entity in found.doubtful if entity.label not in marked]
         for entity in taught.entities + doubtful:
