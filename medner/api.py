@@ -35,7 +35,9 @@ def load(
     [1, 0]
     """
     resources = {"model": model, "lexicons": lexicons, "rules": rules, "segmenter": segmenter, "device": device}
-    return assemble(configure(config, lang=lang, systems=systems, labels=labels, nesting=nesting, context=context, **resources))
+    return assemble(
+        configure(config, lang=lang, systems=systems, labels=labels, nesting=nesting, context=context, **resources)
+    )
 
 
 _default_pipeline = cache(load)

@@ -13,11 +13,12 @@ from medner.errors import MednerError, extra
 from medner.grammar.files import LINKING, language_folder, load_rules, load_segmenter, rules_fingerprint
 from medner.grammar.patterns import PatternEngine
 from medner.grammar.phrases import PhraseSet, keys_of
-from medner.grammar.rules import ATTRIBUTE_OF, NO_ENTITY, UNMARKED, RuleBook
+from medner.grammar.rules import ATTRIBUTE_OF, NO_ENTITY, UNMARKED, Cue, Heading, RuleBook
 from medner.grammar.sections import SectionFinder
 from medner.labels import CUE_LABELS, CUES, HAS, UNLABELLED_TERM
-from medner.linking.candidates import DenseSearch, Retriever
+from medner.linking.candidates import Retriever
 from medner.linking.crossmaps import CrossMapper
+from medner.linking.dense import DenseIndex, Encoder, GramEncoder
 from medner.linking.guard import Guard
 from medner.linking.linker import Linker
 from medner.neural.bundle import Bundle, bundle_folder, shipped_models
@@ -30,9 +31,6 @@ from medner.stages.context import Context
 from medner.stages.details import Details
 from medner.stages.exceptions import Exceptions
 from medner.stages.incidental import mark_incidental
-from medner.stages.select import Select
-from medner.text.borrowed import BorrowedSentences
-from medner.text.tokens import Tokens
 from medner.stages.lexicon import TermMatches
 from medner.stages.link import Link
 from medner.stages.merge import merge
@@ -40,17 +38,21 @@ from medner.stages.model import ModelStage
 from medner.stages.patterns import PatternMatches
 from medner.stages.records import Records
 from medner.stages.sections import Sections
+from medner.stages.select import Select
 from medner.stages.values import Values
 from medner.stages.vote import vote
 from medner.terminology.library import DEFAULT, open_lexicon
 from medner.terminology.loose import Loosener
 from medner.terminology.store import Store
+from medner.text.borrowed import BorrowedSentences
 from medner.text.files import Toml
 from medner.text.phrases import PhraseMatcher
+from medner.text.tokens import Tokens
 
 # NAME, then optionally "@WEIGHT" and ":THEIRS=OURS,THEIRS=OURS".
 _MODEL = re.compile(r"(?P<name>.+?)(?:@(?P<weight>\d*\.?\d+))?(?::(?P<labels>[\w-]+=[\w-]*(?:,[\w-]+=[\w-]*)*))?")
 _GPU_CHARACTERS = 200_000
+ENCODER, RANKER = "encoder.npy", "ranker.json"
 
 
 def assemble(config: Config) -> Pipeline:
@@ -68,7 +70,11 @@ def assemble(config: Config) -> Pipeline:
         *(stage for stage, _ in matchers),
         *rule_stages(book, config.context, known),
         Link(assemble_linker(config, stores)),
-        *([Select(frozenset(config.labels), config.nesting == "nested")] if config.labels or config.nesting != "nested" else []),
+        *(
+            [Select(frozenset(config.labels), config.nesting == "nested")]
+            if config.labels or config.nesting != "nested"
+            else []
+        ),
         _records(book),
     ]
     labels = known.union(*(labels for _, labels in matchers))
@@ -101,7 +107,8 @@ def rule_stages(book: RuleBook, policy: str, known: frozenset[str]) -> list[Stag
 
 
 def _records(book: RuleBook) -> Records:
-    meanings = {(rule.id, rule.marks): rule.means for rule in (*book.cues, *book.headings) if rule.means}
+    rules: list[Cue | Heading] = [*book.cues, *book.headings]
+    meanings = {(rule.id, str(rule.marks)): rule.means for rule in rules if rule.means}
     return Records(Medications(PhraseSet(["<divided>"], book.lists), PhraseSet(["<as_needed>"], book.lists), meanings))
 
 
@@ -183,20 +190,15 @@ def open_lexicons(lang: str, names: Sequence[str]) -> list[Store]:
     return [open_lexicon(name, lang, loosen) for name in dict.fromkeys(names)]
 
 
-def dense_search(encoder: str | None, store: Store) -> DenseSearch | None:
-    if encoder is None:
-        return None
-    with extra("torch", "dense retrieval"):
-        from medner.linking.dense import DenseIndex
-
-    return DenseIndex(encoder, store.keys(), choose_device("auto"))
-
-
 def assemble_linker(config: Config, stores: Sequence[Store], encoder: str | None = None) -> Linker:
-    _, guard = linking_rules(config.lang)
-    ranker = json.loads((data_folder("lexicons") / config.lang / "ranker.json").read_bytes())
-    retrievers = [Retriever(store, guard, dense_search(encoder, store)) for store in stores if store.meta["kept"]["terms"]]
-    return Linker(retrievers, ranker, CrossMapper(stores, config.systems))
+    folder, (_, guard) = data_folder("lexicons") / config.lang, linking_rules(config.lang)
+    encode: Encoder = GramEncoder.stored(folder / ENCODER)
+    if encoder:
+        with extra("torch", "a hub encoder"):
+            from medner.linking.hub_encoder import HubEncoder
+        encode = HubEncoder(encoder, choose_device(config.device))
+    retrievers = [Retriever(store, guard, DenseIndex(encode, store)) for store in stores if store.meta["kept"]["terms"]]
+    return Linker(retrievers, json.loads((folder / RANKER).read_bytes()), CrossMapper(stores, config.systems))
 
 
 def _term_matchers(stores: Sequence[Store], has_model: bool) -> Iterator[tuple[Stage, set[str]]]:

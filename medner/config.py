@@ -13,7 +13,11 @@ from medner.text.files import Toml
 Names = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 NO_MODEL = "none"
-_CHOICES = {"nesting": ("nested", "outermost"), "device": ("auto", "cpu", "cuda"), "context": ("merged", "model", "rules")}
+_CHOICES = {
+    "nesting": ("nested", "outermost"),
+    "device": ("auto", "cpu", "cuda"),
+    "context": ("merged", "model", "rules"),
+}
 
 
 @dataclass(frozen=True)
@@ -48,11 +52,12 @@ def configure(config: str | os.PathLike[str] | None = None, **given: Any) -> Con
     settings |= {name: value for name, value in given.items() if value is not None}
     if "systems" in settings:
         settings["systems"] = [name.strip() for listed in _names(settings["systems"]) for name in listed.split(",")]
-    return Config(**{name: _names(v) if isinstance(_DEFAULTS[name], tuple) else v for name, v in settings.items()})
+    settings |= {name: _names(value) for name, value in settings.items() if isinstance(_DEFAULTS[name], tuple)}
+    return Config(**settings)
 
 
 def _names(value: Names) -> tuple[str, ...]:
-    return (os.fspath(value),) if isinstance(value, str | os.PathLike) else tuple(map(os.fspath, value))
+    return (os.fspath(value),) if isinstance(value, str | os.PathLike) else tuple(os.fspath(name) for name in value)
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -69,5 +74,7 @@ def _read(path: Path) -> dict[str, Any]:
         if name in _CHOICES and value not in _CHOICES[name]:
             raise MednerError(f"{settings.place(name)}: {name} must be one of {', '.join(_CHOICES[name])}")
         if name in ("model", "lexicons", "rules"):
-            settings[name] = [str(path.parent / item) if (path.parent / item).exists() else item for item in _names(value)]
+            settings[name] = [
+                str(path.parent / item) if (path.parent / item).exists() else item for item in _names(value)
+            ]
     return dict(settings)

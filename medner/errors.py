@@ -31,4 +31,6 @@ def extra(name: str, purpose: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise MednerError(f'{purpose} needs {error.name}: install medner with its "{name}" extra, medner[{name}]') from None
+        raise MednerError(
+            f'{purpose} needs {error.name}: install medner with its "{name}" extra, medner[{name}]'
+        ) from None

@@ -52,7 +52,11 @@ def faults(doc: Document, expected: Sequence[Expectation]) -> Iterator[str]:
             near = [f"{e.label} {e.text!r}" for e in doc.entities if e.start < end and start < e.end]
             yield f"{mention!r} should be {label or 'an entity'}; found {', '.join(near) or 'nothing'}"
         else:
-            yield from (f"{mention!r} should be {word}, but is {got}" for word in words if (got := _observed(found[0], word)) != word)
+            yield from (
+                f"{mention!r} should be {word}, but is {got}"
+                for word in words
+                if (got := _observed(found[0], word)) != word
+            )
 
 
 def _observed(entity: Entity, word: str) -> str:
@@ -62,14 +66,21 @@ def _observed(entity: Entity, word: str) -> str:
         return entity.attributes.get(name) or next(mark for mark in (*UNMARKED, "Current") if _ATTRIBUTES[mark] == name)
     key = word.partition("=")[0]
     got = {"section": entity.section, "value": entity.value, **(entity.value or {})}.get(key)
-    return f"{key}={_ABSENT if got is None else got if isinstance(got, str) else json.dumps(got, separators=(',', ':'))}"
+    return (
+        f"{key}={_ABSENT if got is None else got if isinstance(got, str) else json.dumps(got, separators=(',', ':'))}"
+    )
 
 
 class ExampleRunner:
-    """No model runs. A rule that finds entities must find the marked ones; any other is handed them, as DISO by default."""
+    """No model runs. A rule that finds entities must find the marked ones; any other is handed them, as DISO by
+    default."""
 
     def __init__(self, book: RuleBook) -> None:
-        self._book, self._segment, self._stages = book, load_segmenter(book.lang), rule_stages(book, "merged", frozenset())
+        self._book, self._segment, self._stages = (
+            book,
+            load_segmenter(book.lang),
+            rule_stages(book, "merged", frozenset()),
+        )
 
     def __call__(self, rule: Rule, markup: str) -> list[str]:
         text, expected = parse_markup(markup)

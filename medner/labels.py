@@ -3,13 +3,16 @@
 TEMPORAL = ("Age", "Date", "Duration", "Frequency", "Time")
 AMOUNTS = ("Dose", "Result_or_Value")
 DRUG_DETAILS = ("Dose", "Form", "Route", "Frequency", "Duration")
-DETAILS = frozenset((*TEMPORAL, *AMOUNTS, *DRUG_DETAILS))  # they describe another entity, and compete for the same words
+DETAILS = frozenset(
+    (*TEMPORAL, *AMOUNTS, *DRUG_DETAILS)
+)  # they describe another entity, and compete for the same words
 EVENTS = ("DISO", "PROC", "CHEM", "Observation")
 MEASURABLE = ("PROC", "PHYS", "CHEM", "Observation", "CONC")
 SYMPTOM = "SYMPTOM"  # a layer of its own, which may cover the same words as any other entity
 UNLABELLED_TERM = "CONC"
 SCHEME = DETAILS | {
-    *EVENTS, *MEASURABLE, SYMPTOM, "ANAT", "DEVI", "Food", "GENE", "LIVB", "Quantifier_or_Qualifier", "Neg_cue", "Spec_cue",
+    *EVENTS, *MEASURABLE, SYMPTOM, "ANAT", "DEVI", "Food", "GENE", "LIVB",
+    "Quantifier_or_Qualifier", "Neg_cue", "Spec_cue",
 }  # fmt: skip
 
 # An assertion's cue label, and the relation from the cue to what it marks.

@@ -57,7 +57,12 @@ def data():
 def run(*arguments, stdin=b"", code=0, env=None, **options):
     """The real command, in a process of its own."""
     done = subprocess.run(
-        [*COMMAND, *map(str, arguments)], input=stdin, capture_output=True, env=os.environ | (env or {}), timeout=300, **options
+        [*COMMAND, *map(str, arguments)],
+        input=stdin,
+        capture_output=True,
+        env=os.environ | (env or {}),
+        timeout=300,
+        **options,
     )
     done.out, done.err = done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
     assert done.returncode == code, done.err

@@ -55,10 +55,17 @@ def test_an_entity_over_a_line_break_has_a_fragment_a_line(pipeline):
 
 @pytest.mark.parametrize(
     "text",
-    ["Se administra la vacuna de la gripe.", "Criterios de exclusión:\n- Gripe", "Su hijo tiene gripe.", "Sin síntomas de gripe."],
+    [
+        "Se administra la vacuna de la gripe.",
+        "Criterios de exclusión:\n- Gripe",
+        "Su hijo tiene gripe.",
+        "Sin síntomas de gripe.",
+    ],
 )
 def test_naming_a_disease_does_not_affirm_it(pipeline, text):
-    assert not [entity for entity in pipeline(text).labelled("DISO", "SYMPTOM") if entity.affirmed and "ripe" in entity.text]
+    assert not [
+        entity for entity in pipeline(text).labelled("DISO", "SYMPTOM") if entity.affirmed and "ripe" in entity.text
+    ]
 
 
 def test_reasons_name_the_rule_and_the_cue(pipeline):
@@ -68,7 +75,10 @@ def test_reasons_name_the_rule_and_the_cue(pipeline):
 
 
 def test_either_side_can_be_silenced():
-    reasons = [load(context=policy)("No presenta fiebre.").labelled("DISO")[0].why["Assertion"].stage for policy in ("model", "rules")]
+    reasons = [
+        load(context=policy)("No presenta fiebre.").labelled("DISO")[0].why["Assertion"].stage
+        for policy in ("model", "rules")
+    ]
     assert reasons == ["model", "context"]
 
 
@@ -129,7 +139,9 @@ def test_who_has_diabetes_and_takes_over_a_gram_of_metformin(pipeline):
         diabetic = (problems.affirmed & problems.problem.str.lower().str.startswith("diabetes")).any()
         return diabetic and (drugs.affirmed & (drugs.code == "C0025598") & (drugs.daily_dose > 1000)).any()
 
-    assert [path.stem for path in sorted(SAMPLES.glob("*.txt")) if fits(pipeline(path.read_text(encoding="utf-8")))] == ["alta"]
+    assert [
+        path.stem for path in sorted(SAMPLES.glob("*.txt")) if fits(pipeline(path.read_text(encoding="utf-8")))
+    ] == ["alta"]
 
 
 def test_measurements_and_timeline(discharge):
@@ -143,6 +155,11 @@ def test_measurements_and_timeline(discharge):
 def test_criteria(pipeline):
     rows = pipeline((SAMPLES / "ensayo.txt").read_text(encoding="utf-8")).records["criteria"]
     assert [row["kind"] for row in rows] == ["inclusion"] * 3 + ["exclusion"] * 3
-    limits = [(t["of"], t["comparator"], t["amount"], t["amount_max"], t["unit"]) for row in rows for t in row["thresholds"]]
+    limits = [
+        (t["of"], t["comparator"], t["amount"], t["amount_max"], t["unit"]) for row in rows for t in row["thresholds"]
+    ]
     assert limits[0] == ("age", None, 18, 80, "a")
-    assert limits[-2:] == [("Fracción de eyección", "<=", 40, None, "%"), ("Filtrado glomerular", "<", 30, None, "mL/min")]
+    assert limits[-2:] == [
+        ("Fracción de eyección", "<=", 40, None, "%"),
+        ("Filtrado glomerular", "<", 30, None, "mL/min"),
+    ]

@@ -20,9 +20,14 @@ BLOCK = re.compile(r"^```(console|pycon|\w+ title=\S+)\n(.*?)^```", re.MULTILINE
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text(encoding="utf-8"))], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if BLOCK.search(page.read_text(encoding="utf-8"))], ids=lambda page: page.name
+)
 def test_examples(page, tmp_path, monkeypatch):
-    """In a folder with the sample notes as docs/. A block with a title is a file; a command's output is checked if shown."""
+    """In a folder with the sample notes as docs/.
+
+    A block with a title is a file; a command's output is checked if shown.
+    """
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     shutil.copytree(SAMPLES, "docs")
@@ -34,14 +39,18 @@ def test_examples(page, tmp_path, monkeypatch):
             names = test.globs
         elif kind == "console":
             for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", body, re.MULTILINE):
-                done = subprocess.run(command, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8", timeout=300)
+                done = subprocess.run(
+                    command, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8", timeout=300
+                )
                 assert done.returncode == 0, done.stdout
                 assert not shown or doctest.OutputChecker().check_output(shown, done.stdout, FLAGS), done.stdout
         else:
             Path(kind.partition("=")[2]).write_text(body, encoding="utf-8")
 
 
-@pytest.mark.parametrize("page", [*PAGES, *ROOT.glob("[cml]*/**/README.md")], ids=lambda page: str(page.relative_to(ROOT)))
+@pytest.mark.parametrize(
+    "page", [*PAGES, *ROOT.glob("[cml]*/**/README.md")], ids=lambda page: str(page.relative_to(ROOT))
+)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
     assert [link for link in re.findall(r"\]\((?!http)([^)#]+)", prose) if not (page.parent / link).exists()] == []
@@ -49,5 +58,7 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda path: path.stem)
 def test_notebooks(path):
-    notebook = NotebookClient(nbformat.read(path, 4), timeout=300, resources={"metadata": {"path": path.parent}}).execute()
+    notebook = NotebookClient(
+        nbformat.read(path, 4), timeout=300, resources={"metadata": {"path": path.parent}}
+    ).execute()
     assert any("text/html" in output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", []))

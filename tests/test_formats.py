@@ -26,7 +26,9 @@ def essence(doc, *fields):
 @given(documents())
 def test_json_round_trip(doc):
     again = Document.from_dict(json.loads(json.dumps(doc.to_dict())))
-    assert essence(again, "fragments", "concepts", "value", "score") == essence(doc, "fragments", "concepts", "value", "score")
+    assert essence(again, "fragments", "concepts", "value", "score") == essence(
+        doc, "fragments", "concepts", "value", "score"
+    )
 
 
 @given(documents())
@@ -72,8 +74,12 @@ def test_a_later_format_is_refused():
 @given(documents(discontinuous=False))
 def test_xmi_loads_in_cassis_with_the_same_offsets(doc):
     cas = cassis.load_cas_from_xmi(to_xmi(doc), cassis.load_typesystem(type_system()))
-    found = [(a.begin, a.end, a.label, a.assertion or "", a.affirmed) for a in cas.select("webanno.custom.MednerEntity")]
-    assert sorted(found) == sorted((e.start, e.end, e.label, e.attributes.get("Assertion", ""), e.affirmed) for e in doc.entities)
+    found = [
+        (a.begin, a.end, a.label, a.assertion or "", a.affirmed) for a in cas.select("webanno.custom.MednerEntity")
+    ]
+    assert sorted(found) == sorted(
+        (e.start, e.end, e.label, e.attributes.get("Assertion", ""), e.affirmed) for e in doc.entities
+    )
     assert len(cas.sofa_string) == len(doc.text)
     assert [r.label for r in cas.select("webanno.custom.MednerRelation")] == [r.label for r in doc.relations]
 
@@ -81,7 +87,11 @@ def test_xmi_loads_in_cassis_with_the_same_offsets(doc):
 def test_conll_is_strict_iob2_and_shows_context(discharge):
     sentences = [[line.split("\t") for line in block.splitlines()] for block in to_conll(discharge).split("\n\n")]
     found = Entities([[row[-1] for row in rows] for rows in sentences], IOB2).entities
-    spans = [(e.tag, int(sentences[e.sent_id][e.start][1]), int(sentences[e.sent_id][e.end - 1][2])) for row in found for e in row]
+    spans = [
+        (e.tag, int(sentences[e.sent_id][e.start][1]), int(sentences[e.sent_id][e.end - 1][2]))
+        for row in found
+        for e in row
+    ]
     assert sorted(spans) == sorted((e.label, e.start, e.end) for e in flat(discharge.entities))
     assert "Negated\tB-DISO" in next(line for line in to_conll(discharge).splitlines() if line.startswith("hemoptisis"))
 
@@ -100,7 +110,11 @@ def test_fhir_says_only_what_is_true_of_the_patient(discharge):
     assert "cáncer de mama" not in dict(conditions)
     assert of["FamilyMemberHistory"][0]["condition"][0]["code"]["text"] == "cáncer de mama"
     assert [r["code"]["text"] for r in of["AllergyIntolerance"]] == ["penicilina"]
-    assert [r["medicationCodeableConcept"]["text"] for r in of["MedicationStatement"]] == ["Metformina", "Enalapril", "Levofloxacino"]
+    assert [r["medicationCodeableConcept"]["text"] for r in of["MedicationStatement"]] == [
+        "Metformina",
+        "Enalapril",
+        "Levofloxacino",
+    ]
     assert of["Observation"][0]["valueQuantity"]["code"] == "mg/dL"
     text = base64.b64decode(of["DocumentReference"][0]["content"][0]["attachment"]["data"]).decode()
     for resource in of["Condition"] + of["Procedure"]:

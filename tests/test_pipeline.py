@@ -20,7 +20,11 @@ NOTES = [path.read_text(encoding="utf-8") for path in sorted(SAMPLES.glob("*.txt
 
 
 def mentions(doc, *labels):
-    return [(e.label, " ".join(unicodedata.normalize("NFC", e.text).split()), e.attributes) for e in doc.entities if not labels or e.label in labels]
+    return [
+        (e.label, " ".join(unicodedata.normalize("NFC", e.text).split()), e.attributes)
+        for e in doc.entities
+        if not labels or e.label in labels
+    ]
 
 
 def test_the_main_job():
@@ -63,7 +67,9 @@ def test_too_long_a_text_is_refused(pipeline):
         pipeline("a" * 20_000_001)
 
 
-@pytest.mark.parametrize("filler", ["se revisa el informe con el equipo " * 1500, "a" * 100_000 + " ", "1" * 20_000 + " ", "." * 5000])
+@pytest.mark.parametrize(
+    "filler", ["se revisa el informe con el equipo " * 1500, "a" * 100_000 + " ", "1" * 20_000 + " ", "." * 5000]
+)
 def test_one_long_line_is_read_to_its_end(pipeline, filler):
     text = f"Tiene asma {filler}presenta neumonía {filler}presenta anemia"
     found = {(e.start, e.text) for e in pipeline(text).labelled("DISO")}
@@ -71,7 +77,7 @@ def test_one_long_line_is_read_to_its_end(pipeline, filler):
 
 
 def test_an_entity_and_its_negation_survive_every_window_edge(pipeline):
-    filler = "se comenta con el equipo y".split() * 40
+    filler = ["se", "comenta", "con", "el", "equipo", "y"] * 40
     for place in range(84, 135, 2):
         text = " ".join([*filler[:place], ", no presenta insuficiencia renal aguda ,", *filler[place:]])
         found = [(e.text, e.attributes.get("Assertion")) for e in pipeline(text).labelled("DISO")]
@@ -95,13 +101,19 @@ def unaccented(text):
 def test_recall_in_capitals_and_without_accents(pipeline, variant):
     def found(texts):
         docs = pipeline.pipe(texts)
-        return {(n, e.label, e.start, e.end, e.affirmed) for n, doc in enumerate(docs) for e in doc.labelled("DISO", "CHEM", "Dose")}
+        return {
+            (n, e.label, e.start, e.end, e.affirmed)
+            for n, doc in enumerate(docs)
+            for e in doc.labelled("DISO", "CHEM", "Dose")
+        }
 
     clean = found(NOTES)
     assert len(clean & found(map(variant, NOTES))) / len(clean) >= 0.9
 
 
-@pytest.mark.parametrize("odd", ["µg", "μg", "m²", "10³", "38ºC", "½", "ﬁ", "\u00a0", "\u00ad", "\u200b", "İ", "ß", "😷", "</s>", "\ud800"])
+@pytest.mark.parametrize(
+    "odd", ["µg", "μg", "m²", "10³", "38ºC", "½", "ﬁ", "\u00a0", "\u00ad", "\u200b", "İ", "ß", "😷", "</s>", "\ud800"]
+)
 def test_no_drift_after_odd_characters(pipeline, odd):
     text = f"{odd} " * 50 + ".\nTiene neumonía."
     assert (len(text) - 9, "neumonía") in [(e.start, e.text) for e in pipeline(text).labelled("DISO")]
@@ -138,7 +150,10 @@ assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
 
 
 def test_config_is_picklable_and_options_win_over_the_file(tmp_path):
-    write(tmp_path, {"m.toml": '\ufeffmodel = "none"\nsystems = "UMLS"\nlexicons = ["t.tsv"]', "t.tsv": "term\tcode\nzz\t1"})
+    write(
+        tmp_path,
+        {"m.toml": '\ufeffmodel = "none"\nsystems = "UMLS"\nlexicons = ["t.tsv"]', "t.tsv": "term\tcode\nzz\t1"},
+    )
     config = load(config=tmp_path / "m.toml", systems="HP").config
     assert (config.model, config.systems, config.lexicons) == (("none",), ("HP",), (str(tmp_path / "t.tsv"),))
     assert pickle.loads(pickle.dumps(config)) == config
@@ -146,7 +161,11 @@ def test_config_is_picklable_and_options_win_over_the_file(tmp_path):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [('lang = "es"\nmodle = "x"', "line 2.*did you mean 'model'"), ("\ndevice = no", "line 2"), ('device = "gpu"', "line 1.*auto, cpu")],
+    [
+        ('lang = "es"\nmodle = "x"', "line 2.*did you mean 'model'"),
+        ("\ndevice = no", "line 2"),
+        ('device = "gpu"', "line 1.*auto, cpu"),
+    ],
 )
 def test_a_bad_config_names_its_line(tmp_path, content, message):
     with pytest.raises(MednerError, match=message):
@@ -162,11 +181,16 @@ def test_a_broken_model_is_one_clear_error(tmp_path, part, content):
         load(model=folder)
 
 
-@pytest.mark.parametrize(("settings", "message"), [({"model": "nope"}, "es-default"), ({"lang": "ca"}, "it has: es"), ({"lexicons": "x"}, "neither")])
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [({"model": "nope"}, "es-default"), ({"lang": "ca"}, "it has: es"), ({"lexicons": "x"}, "neither")],
+)
 def test_unknown_names(settings, message):
     with pytest.raises(MednerError, match=message):
         medner.load(**settings)
 
 
 def test_without_a_model_the_lexicon_and_rules_still_work(holds):
-    holds("Niega [fiebre](DISO Negated). [Insuficiencia renal](DISO Affirmed) y dolor [renal](ANAT).", load(model="none"))
+    holds(
+        "Niega [fiebre](DISO Negated). [Insuficiencia renal](DISO Affirmed) y dolor [renal](ANAT).", load(model="none")
+    )

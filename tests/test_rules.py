@@ -60,7 +60,11 @@ def test_ids_are_unique():
 
 def test_own_rules_take_effect(tmp_path):
     doc = load(rules=write(tmp_path, {"own.toml": OWN}) / "own.toml")("Anemia n/d. Tiene dolor. Linfoma, estadio IV.")
-    assert [(e.text, e.affirmed) for e in doc.labelled("DISO", "Stage")] == [("Anemia", False), ("Linfoma", True), ("estadio IV", True)]
+    assert [(e.text, e.affirmed) for e in doc.labelled("DISO", "Stage")] == [
+        ("Anemia", False),
+        ("Linfoma", True),
+        ("estadio IV", True),
+    ]
 
 
 def test_the_command_runs_examples_and_reports_a_wrong_one(tmp_path):
@@ -101,7 +105,10 @@ def test_numbers_as_spanish_writes_them(whole, decimals):
     assert parse_number(written, ",") == float(f"{whole}.{decimals or 0}")
 
 
-@given(st.dates(datetime.date(1900, 1, 1), datetime.date(2099, 12, 31)), st.sampled_from(["%d/%m/%Y", "%d-%m-%Y", "%Y-%m-%d", "%d.%m.%Y"]))
+@given(
+    st.dates(datetime.date(1900, 1, 1), datetime.date(2099, 12, 31)),
+    st.sampled_from(["%d/%m/%Y", "%d-%m-%Y", "%Y-%m-%d", "%d.%m.%Y"]),
+)
 def test_any_date_is_read_day_first(rules_only, day, spelling):
     assert [e.value["timex"] for e in rules_only(f"Alta el {day:{spelling}}.").labelled("Date")] == [day.isoformat()]
 

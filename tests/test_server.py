@@ -24,7 +24,9 @@ NAME = "Zutanita"
 @contextmanager
 def serving(log, **environment):
     with log.open("wb") as stream:
-        process = subprocess.Popen([*COMMAND, "serve", "--port", "0"], stdout=stream, stderr=stream, env=os.environ | environment)
+        process = subprocess.Popen(
+            [*COMMAND, "serve", "--port", "0"], stdout=stream, stderr=stream, env=os.environ | environment
+        )
     try:
         for _ in range(600):
             if started := re.search(r"running on (\S+)", log.read_text()):
@@ -50,7 +52,10 @@ def test_it_agrees_with_the_library(server, pipeline):
     expected = pipeline(**note).to_dict()
     assert server.base_url.host == "127.0.0.1"
     assert server.post("/annotate", json=note).json() == expected
-    assert server.post("/annotate/batch", json={"documents": [note, {"text": ""}]}).json()["documents"] == [expected, pipeline("").to_dict()]
+    assert server.post("/annotate/batch", json={"documents": [note, {"text": ""}]}).json()["documents"] == [
+        expected,
+        pipeline("").to_dict(),
+    ]
     assert server.post("/link", json={"mentions": ["fiebre"]}).json()["links"][0]["concepts"][0]["code"] == "C0015967"
 
 
@@ -81,7 +86,9 @@ def test_bad_requests_are_refused_without_an_echo(server, path, body, headers, s
 @pytest.mark.parametrize("chunked", [False, True])
 def test_the_body_limit_is_exact(server, chunked):
     bodies = [b'{"text": "tos"}'.ljust(LARGEST_BODY + extra) for extra in (0, 1)]
-    assert [server.post("/annotate", content=iter([body]) if chunked else body, headers=JSON).status_code for body in bodies] == [200, 413]
+    assert [
+        server.post("/annotate", content=iter([body]) if chunked else body, headers=JSON).status_code for body in bodies
+    ] == [200, 413]
 
 
 def test_twenty_clients_get_their_own_answers(server):
@@ -102,7 +109,10 @@ def test_a_full_queue_says_when_to_retry_and_recovers_from_disconnects(server):
 
     stalled = [socket.create_connection((server.base_url.host, server.base_url.port)) for _ in range(LONGEST_QUEUE)]
     for connection in stalled:
-        connection.sendall(b"POST /annotate HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: 99\r\n\r\n{")
+        connection.sendall(
+            b"POST /annotate HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+            b"Content-Length: 99\r\n\r\n{"
+        )
     time.sleep(0.5)
     assert status_becomes(429).headers["retry-after"] == "1"
     assert server.get("/health").status_code == 200
@@ -115,13 +125,20 @@ def test_another_address_needs_a_token(tmp_path):
     assert "MEDNER_TOKEN" in run("serve", "--host", "0.0.0.0", code=2).err
     with serving(tmp_path / "log", MEDNER_TOKEN="s" * 16) as client:
         tokens = [{}, {"authorization": "Bearer wrong"}, {"authorization": "Bearer " + "s" * 16}]
-        assert [client.post("/annotate", json={"text": "tos"}, headers=token).status_code for token in tokens] == [401, 401, 200]
+        assert [client.post("/annotate", json={"text": "tos"}, headers=token).status_code for token in tokens] == [
+            401,
+            401,
+            200,
+        ]
 
 
 @pytest.fixture
 def page(browser, server):
     page, outside, errors = browser.new_context(locale="es-ES").new_page(), [], []
-    page.on("request", lambda request: request.url.startswith((str(server.base_url), "blob:")) or outside.append(request.url))
+    page.on(
+        "request",
+        lambda request: request.url.startswith((str(server.base_url), "blob:")) or outside.append(request.url),
+    )
     page.on("pageerror", errors.append)
     page.goto(str(server.base_url))
     expect(page.locator("#annotate")).to_have_text("Anotar")
@@ -210,7 +227,7 @@ def test_dropping_a_file_and_selecting_with_the_mouse(page):
     box = page.locator(".medner-text").evaluate(
         "text => { const r = new Range(); r.selectNodeContents(text); return [...r.getClientRects()].at(-1).toJSON() }"
     )
-    page.mouse.dblclick(box["right"] - 4, box["top"] + 8)
+    page.mouse.dblclick(box["right"] - 12, box["top"] + 8)
     page.select_option("#new-label", "Food")
     page.click("#add")
     expect(page.locator(".medner-text > :last-child")).to_have_attribute("data-tag", "Food")

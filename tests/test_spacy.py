@@ -26,7 +26,11 @@ def test_the_component_loses_no_entity(pipeline, request, trained):
     assert spans == [(e.label, e.start, e.end, e.attributes) for e in expected.entities]
     outermost = {span.text: span for span in doc.ents}
     assert {"dolor torácico", "tos", "500mg", "/8h"} <= set(outermost)
-    assert (outermost["tos"].kb_id_, outermost["tos"]._.affirmed, outermost["500mg"]._.value["amount"]) == ("C0010200", False, 500)
+    assert (outermost["tos"].kb_id_, outermost["tos"]._.affirmed, outermost["500mg"]._.value["amount"]) == (
+        "C0010200",
+        False,
+        500,
+    )
     assert (doc.text, empty.ents) == (TEXT, ())
     assert spacy.tokens.Doc(nlp.vocab).from_bytes(doc.to_bytes())._.medner.to_dict() == expected.to_dict()
 
@@ -38,7 +42,9 @@ def test_spacy_as_the_segmenter(spanish):
     assert [e.affirmed for e in doc.labelled("DISO")] == [False, False]
 
 
-@pytest.mark.parametrize(("choice", "message"), [("spacy:no_such_model", "spacy download"), ("nltk", "segmenter must be")])
+@pytest.mark.parametrize(
+    ("choice", "message"), [("spacy:no_such_model", "spacy download"), ("nltk", "segmenter must be")]
+)
 def test_a_wrong_segmenter_is_a_clear_error(choice, message):
     with pytest.raises(MednerError, match=message):
         load(segmenter=choice)

@@ -46,7 +46,10 @@ def rf2(*rows):
 
 RF2 = {
     "Full/sct2_Concept_Full_INT_20240101.txt": rf2(
-        "id|effectiveTime|active|moduleId|definitionStatusId", f"{LONG_ID}|20020131|1|m|d", "22|20200131|0|m|d", "22|20020131|1|m|d"
+        "id|effectiveTime|active|moduleId|definitionStatusId",
+        f"{LONG_ID}|20020131|1|m|d",
+        "22|20200131|0|m|d",
+        "22|20020131|1|m|d",
     ),
     "Full/sct2_Description_SpanishExtensionFull-es_INT_20240101.txt": rf2(
         "id|effectiveTime|active|moduleId|conceptId|languageCode|typeId|term|caseSignificanceId",
@@ -56,7 +59,9 @@ RF2 = {
         f"3|20210131|0|m|{LONG_ID}|es|900000000000013009|retirado|c",
         "4|20020131|1|m|22|es|900000000000013009|de concepto inactivo|c",
     ),
-    "Full/der2_cRefset_LanguageSpanishExtensionFull-es_INT_20240101.txt": rf2("u|20020131|1|m|450828004|2|900000000000548007"),
+    "Full/der2_cRefset_LanguageSpanishExtensionFull-es_INT_20240101.txt": rf2(
+        "u|20020131|1|m|450828004|2|900000000000548007"
+    ),
     "Full/sct2_Relationship_Full_INT_20240101.txt": rf2(f"9|20020131|1|m|{LONG_ID}|64572001|0|116680003|c|m"),
 }
 OMOP = {
@@ -69,7 +74,9 @@ OMOP = {
     ),
     "CONCEPT_SYNONYM.csv": rf2("concept_id|concept_synonym_name|language_concept_id", "437663|pirexia|4182511"),
     "CONCEPT_RELATIONSHIP.csv": rf2(
-        "concept_id_1|concept_id_2|relationship_id|valid_start_date|valid_end_date|invalid_reason", "5|437663|Maps to|1|2|", "5|1|Maps to|1|2|D"
+        "concept_id_1|concept_id_2|relationship_id|valid_start_date|valid_end_date|invalid_reason",
+        "5|437663|Maps to|1|2|",
+        "5|1|Maps to|1|2|D",
     ),
 }
 OBO = {
@@ -136,8 +143,16 @@ def test_umls_from_its_zip_then_list_search_show_and_remove(tmp_path):
 
 def test_a_cui_yields_snomed_icd_and_omop(tmp_path):
     lexicons = [write(tmp_path / "umls", RRF), write(tmp_path / "omop", OMOP)]
-    assert codes(load(lexicons=lexicons)("Tiene fiebre.")) == [("UMLS", "C0015967"), ("ICD10", "R50.9"), ("SNOMEDCT", "386661006"), ("OMOP", "437663")]
-    assert codes(load(lexicons=lexicons, systems="cie-10,omop")("Tiene fiebre.")) == [("ICD10", "R50.9"), ("OMOP", "437663")]
+    assert codes(load(lexicons=lexicons)("Tiene fiebre.")) == [
+        ("UMLS", "C0015967"),
+        ("ICD10", "R50.9"),
+        ("SNOMEDCT", "386661006"),
+        ("OMOP", "437663"),
+    ]
+    assert codes(load(lexicons=lexicons, systems="cie-10,omop")("Tiene fiebre.")) == [
+        ("ICD10", "R50.9"),
+        ("OMOP", "437663"),
+    ]
 
 
 def test_snomed_full_keeps_the_latest_active_rows(tmp_path):
@@ -173,10 +188,22 @@ def test_obo_escapes_round_trip(name):
 @pytest.mark.parametrize(
     ("name", "content", "expected"),
     [
-        ("MedLexSp.dsv", "C0015967|fiebre|fiebre; fiebres|N|Sign or Symptom|DISO\n-|sin código|x|N|y|DISO\n", ["fiebre", "fiebres"]),
-        ("db.csv", "DrugBank ID,Common name,Synonyms\nDB1,Metformin,Metformina | Metformin\n", ["metformin", "metformina"]),
+        (
+            "MedLexSp.dsv",
+            "C0015967|fiebre|fiebre; fiebres|N|Sign or Symptom|DISO\n-|sin código|x|N|y|DISO\n",
+            ["fiebre", "fiebres"],
+        ),
+        (
+            "db.csv",
+            "DrugBank ID,Common name,Synonyms\nDB1,Metformin,Metformina | Metformin\n",
+            ["metformin", "metformina"],
+        ),
         ("decs.tsv", "2\ttemefós\n3\tmataderos\n", ["mataderos", "temefos"]),
-        ("cie.csv", 'Listado\n\nCÓDIGO;Descripción\nA00;"Cólera; otra"\n;\nA01;null\nA02;"rota\nA03;NA\n'.encode("cp1252"), ['" rota', "colera ; otra", "na", "null"]),
+        (
+            "cie.csv",
+            'Listado\n\nCÓDIGO;Descripción\nA00;"Cólera; otra"\n;\nA01;null\nA02;"rota\nA03;NA\n'.encode("cp1252"),
+            ['" rota', "colera ; otra", "na", "null"],
+        ),
     ],
 )
 def test_single_files(tmp_path, name, content, expected):
@@ -233,14 +260,24 @@ def test_download_of_the_real_hpo_files(tmp_path, data):
 
 
 def test_a_store_of_format_1_opens():
-    assert load_linker(lexicons=Path(__file__).parent / "stored" / "lexicon-1.sqlite")("toses secas").concepts[0].code == "1"
+    assert (
+        load_linker(lexicons=Path(__file__).parent / "stored" / "lexicon-1.sqlite")("toses secas").concepts[0].code
+        == "1"
+    )
 
 
 def test_own_terms_take_effect_at_once(tmp_path):
-    terms = "term\tcode\tlabel\tname\nzumbiflora\tZ1\tchem\tZumbi\nmal de Qux\tQ1\tDISO\nqux\tQ2\tANAT\nSE\tS1\tDISO\nfrío\tF1\tDISO\nfrío\tF2\tDISO\nfiebre\tL7\t"
+    terms = (
+        "term\tcode\tlabel\tname\nzumbiflora\tZ1\tchem\tZumbi\nmal de Qux\tQ1\tDISO\nqux\tQ2\tANAT\n"
+        "SE\tS1\tDISO\nfrío\tF1\tDISO\nfrío\tF2\tDISO\nfiebre\tL7\t"
+    )
     pipeline = load(lexicons=write(tmp_path, {"own.tsv": terms}) / "own.tsv")
     doc = pipeline("Toma ZUMBIFLORA. Se niega mal de qux. Tiene SE, frio y fiebre.")
-    found = [(e.text, e.label, [c.code for c in e.concepts if c.system == "own"]) for e in doc.entities if e.label != "SYMPTOM"]
+    found = [
+        (e.text, e.label, [c.code for c in e.concepts if c.system == "own"])
+        for e in doc.entities
+        if e.label != "SYMPTOM"
+    ]
     assert [item for item in found if item[2]] == [
         ("ZUMBIFLORA", "CHEM", ["Z1"]), ("mal de qux", "DISO", ["Q1"]), ("qux", "ANAT", ["Q2"]),
         ("SE", "DISO", ["S1"]), ("frio", "DISO", ["F1", "F2"]), ("fiebre", "DISO", ["L7"]),
@@ -267,12 +304,24 @@ def test_opposites_never_link(tmp_path, known, asked):
 
 
 @pytest.mark.parametrize("label", ["CHEM", ""])
-@pytest.mark.parametrize(("known", "asked"), [("prednisona", "prednisolona"), ("hidralazina", "hidroxizina"), ("citalopram", "escitalopram"), ("cefotaxima", "cefoxitina")])
+@pytest.mark.parametrize(
+    ("known", "asked"),
+    [
+        ("prednisona", "prednisolona"),
+        ("hidralazina", "hidroxizina"),
+        ("citalopram", "escitalopram"),
+        ("cefotaxima", "cefoxitina"),
+    ],
+)
 def test_look_alike_drugs_are_never_accepted(tmp_path, known, asked, label):
-    assert not load_linker(lexicons=write(tmp_path, {"t.tsv": f"term\tcode\tlabel\n{known}\t1\t{label}"}) / "t.tsv")(asked).accepted
+    assert not load_linker(lexicons=write(tmp_path, {"t.tsv": f"term\tcode\tlabel\n{known}\t1\t{label}"}) / "t.tsv")(
+        asked
+    ).accepted
 
 
-@pytest.mark.parametrize("mention", ["INFECCIONES URINARIAS", "infeccion urinaria", "infección, urinaria", "infección urinaira"])
+@pytest.mark.parametrize(
+    "mention", ["INFECCIONES URINARIAS", "infeccion urinaria", "infección, urinaria", "infección urinaira"]
+)
 def test_spellings_link(mention):
     linker = load_linker()
     assert linker(mention).concepts[0].code == linker("infección urinaria").concepts[0].code
@@ -306,8 +355,15 @@ def test_a_document_defines_its_abbreviations(pipeline):
 
 
 def test_link_command_gives_a_line_for_each_line():
-    lines = [json.loads(line) for line in run("link", stdin="neumonía\r\n\r\nqqqq zzzz\r\n".encode("cp1252")).out.splitlines()]
-    assert [(line["text"], line["accepted"]) for line in lines] == [("neumonía", True), ("", False), ("qqqq zzzz", False)]
+    lines = [
+        json.loads(line)
+        for line in run("link", stdin="neumonía\r\n\r\nqqqq zzzz\r\n".encode("cp1252")).out.splitlines()
+    ]
+    assert [(line["text"], line["accepted"]) for line in lines] == [
+        ("neumonía", True),
+        ("", False),
+        ("qqqq zzzz", False),
+    ]
     assert lines[0]["concepts"][0]["code"] == "C0032285"
 
 

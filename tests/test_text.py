@@ -95,7 +95,9 @@ def test_a_stream_takes_its_encoding_from_late_in_the_file():
     assert open_text(lambda: io.BytesIO(text.encode("cp1252"))).read() == text
 
 
-@pytest.mark.parametrize("written", ["2024-04-03", "03/04/2024", "3-4-2024", "20240403", "2024-04-03 10:30:00", "3.4.2024"])
+@pytest.mark.parametrize(
+    "written", ["2024-04-03", "03/04/2024", "3-4-2024", "20240403", "2024-04-03 10:30:00", "3.4.2024"]
+)
 def test_note_dates(written):
     assert note_date(written) == datetime.date(2024, 4, 3)
 
@@ -109,7 +111,11 @@ def test_unclear_note_dates_are_refused(written):
 cells = st.text(st.sampled_from('añ ,;\t|"\n1'), min_size=1, max_size=8).filter(str.strip)
 
 
-@given(st.lists(st.tuples(cells, cells), max_size=5), st.sampled_from(",;\t"), st.sampled_from(["", "Informe\n\n", "sep=;\n"]))
+@given(
+    st.lists(st.tuples(cells, cells), max_size=5),
+    st.sampled_from(",;\t"),
+    st.sampled_from(["", "Informe\n\n", "sep=;\n"]),
+)
 def test_tables_round_trip_under_any_separator_and_title(rows, mark, title):
     import csv
 

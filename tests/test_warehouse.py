@@ -17,10 +17,10 @@ from tests.conftest import SAMPLES, write
 
 TEXTS = ["Niega fiebre hace dos días.", "", None, "Madre con asma."]
 
-NOTE_NLP = """CREATE TABLE note_nlp (note_nlp_id integer PRIMARY KEY, note_id integer NOT NULL, section_concept_id integer,
-snippet varchar(250), "offset" varchar(50), lexical_variant varchar(250) NOT NULL, note_nlp_concept_id integer,
-note_nlp_source_concept_id integer, nlp_system varchar(250), nlp_date date NOT NULL, nlp_datetime timestamp,
-term_exists varchar(1), term_temporal varchar(50), term_modifiers varchar(2000))"""
+NOTE_NLP = """CREATE TABLE note_nlp (note_nlp_id integer PRIMARY KEY, note_id integer NOT NULL,
+section_concept_id integer, snippet varchar(250), "offset" varchar(50), lexical_variant varchar(250) NOT NULL,
+note_nlp_concept_id integer, note_nlp_source_concept_id integer, nlp_system varchar(250), nlp_date date NOT NULL,
+nlp_datetime timestamp, term_exists varchar(1), term_temporal varchar(50), term_modifiers varchar(2000))"""
 
 
 @pytest.fixture
@@ -35,21 +35,30 @@ def postgres():
             shutil.chown(folder, user)
 
         def call(program, *arguments, stdin=None):
-            done = subprocess.run([programs / program, *arguments], input=stdin, user=user, cwd=folder, capture_output=True, timeout=120)
+            done = subprocess.run(
+                [programs / program, *arguments], input=stdin, user=user, cwd=folder, capture_output=True, timeout=120
+            )
             assert done.returncode == 0, done.stderr
             return done.stdout.decode()
 
         call("initdb", "-D", "data", "-U", "test", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
         call("pg_ctl", "-D", "data", "-l", "log", "-o", f"-k {folder} -c listen_addresses=''", "-w", "start")
         try:
-            yield lambda query, stdin=None: call("psql", "-h", folder, "-U", "test", "-d", "postgres", "-At", "-c", query, stdin=stdin)
+            yield lambda query, stdin=None: call(
+                "psql", "-h", folder, "-U", "test", "-d", "postgres", "-At", "-c", query, stdin=stdin
+            )
         finally:
             call("pg_ctl", "-D", "data", "-m", "immediate", "stop")
 
 
 def test_omop_loads_into_postgresql(tmp_path, postgres):
     long_term = "síndrome " + "muy " * 80 + "raro"
-    notes = {"1.txt": (SAMPLES / "alta.txt").read_bytes(), "2.txt": f'Tiene "{long_term}",\nasma y =mal.', "3.txt": "", "x.txt": "tos"}
+    notes = {
+        "1.txt": (SAMPLES / "alta.txt").read_bytes(),
+        "2.txt": f'Tiene "{long_term}",\nasma y =mal.',
+        "3.txt": "",
+        "x.txt": "tos",
+    }
     terms = f"term\tcode\tsystem\tlabel\n{long_term}\t1\tlocal\tDISO\nasma\t317009\tOMOP\tDISO\n=mal\t2\tlocal\tDISO"
     config = Config(lexicons=(str(write(tmp_path, {"t.tsv": terms}) / "t.tsv"),))
     summary = run_batch(config, Job(write(tmp_path / "in", notes), tmp_path / "out", ["omop"], workers=1))
@@ -60,7 +69,9 @@ def test_omop_loads_into_postgresql(tmp_path, postgres):
     def column(name, mention):
         return set(postgres(f"SELECT {name} FROM note_nlp WHERE lexical_variant = '{mention}'").split())
 
-    assert [column("term_exists", m) for m in ("tos", "hemoptisis", "neumonía", "cáncer de mama", "penicilina")] == [{"Y"}] + [{"N"}] * 4
+    assert [column("term_exists", m) for m in ("tos", "hemoptisis", "neumonía", "cáncer de mama", "penicilina")] == [
+        {"Y"}
+    ] + [{"N"}] * 4
     assert column("term_exists", "disnea") == {"Y", "N"}
     assert "317009" in column("note_nlp_concept_id", "asma")
     assert column("note_id", "=mal") == column("note_id", long_term[:250]) == {"2"}
@@ -96,7 +107,9 @@ def test_a_process_loads_the_model_once():
 def test_pandas(pipeline):
     from medner.integrations.pandas import annotate, table
 
-    documents = annotate(pandas.Series(TEXTS, list("abcd")), pandas.Series(pandas.to_datetime(["2024-03-15", None, None, None])))
+    documents = annotate(
+        pandas.Series(TEXTS, list("abcd")), pandas.Series(pandas.to_datetime(["2024-03-15", None, None, None]))
+    )
     assert documents["c"] is None
     assert documents["a"].to_brat() == pipeline(TEXTS[0], "2024-03-15").to_brat()
     assert table(documents, "problems")["subject"].to_dict() == {"a": "Patient", "d": "Family_member"}
@@ -108,4 +121,6 @@ def test_datasets(pipeline):
     from medner.integrations.datasets import annotate
 
     found = annotate(Dataset.from_dict({"text": TEXTS}))["medner"]
-    assert [json.loads(row or "null") for row in found] == [None if text is None else pipeline(text).to_dict() for text in TEXTS]
+    assert [json.loads(row or "null") for row in found] == [
+        None if text is None else pipeline(text).to_dict() for text in TEXTS
+    ]

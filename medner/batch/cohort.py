@@ -20,7 +20,8 @@ WITH affirmed AS (SELECT *, {_FOLDED.format("text")} AS folded FROM entities WHE
 terms AS (SELECT criterion, {_FOLDED.format("value")} AS term FROM asked WHERE is_term),
 codes AS (
     SELECT criterion, upper(value) AS code FROM asked
-    UNION SELECT criterion, upper(code) FROM terms JOIN entities ON {_FOLDED.format("text")} = term WHERE code IS NOT NULL
+    UNION SELECT criterion, upper(code) FROM terms JOIN entities ON {_FOLDED.format("text")} = term
+    WHERE code IS NOT NULL
 ),
 found AS (
     SELECT criterion, document, entity FROM terms JOIN affirmed ON starts_with(folded || ' ', term || ' ')
@@ -30,7 +31,8 @@ SELECT DISTINCT criterion, document, patient, text AS mention, start, "end", sen
 FROM found JOIN affirmed USING (document, entity) JOIN (SELECT document, patient FROM documents) USING (document)
 """
 _EVIDENCE = """
-SELECT matches.patient, document, date, criterion, mention, start, "end", substr(text, sentence_start + 1, sentence_end - sentence_start)
+SELECT matches.patient, document, date, criterion, mention, start, "end",
+    substr(text, sentence_start + 1, sentence_end - sentence_start)
 FROM matches JOIN documents USING (document)
 WHERE criterion < $required AND matches.{by} IN (
     SELECT {by} FROM matches GROUP BY {by} HAVING count(DISTINCT criterion) = $required AND max(criterion) < $required
@@ -45,7 +47,9 @@ def find_cohort(
     """A row of `COLUMNS` for each piece of evidence. A criterion is a code or a term, or several with `|` between."""
     import duckdb
 
-    database = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": str(run / ".medner" / "cohort")})
+    database = duckdb.connect(
+        config={"autoinstall_known_extensions": False, "temp_directory": str(run / ".medner" / "cohort")}
+    )
     for table in ("documents", "entities", "concepts"):
         if not (files := sorted(run.glob(f"{table}*.parquet"))):
             raise MednerError(f"{run} has no {table}.parquet; run medner batch with --format parquet")
@@ -65,7 +69,9 @@ def find_cohort(
         [list(column) for column in zip(*asked, strict=True)],
     )
     database.execute(_MATCHES)
-    result = database.execute(_EVIDENCE.format(by={"document": "document", "patient": "patient"}[by]), {"required": len(having)})
+    result = database.execute(
+        _EVIDENCE.format(by={"document": "document", "patient": "patient"}[by]), {"required": len(having)}
+    )
     batches = iter(lambda: result.fetchmany(1000), [])
     return ((*row[:3], criteria[row[3]], *row[4:]) for batch in batches for row in batch)
 

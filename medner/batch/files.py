@@ -33,7 +33,11 @@ def walk(folder: Path, out: Path, prefix: str = "") -> Iterator[str | Outcome]:
             yield prefix + name
         elif os.path.islink(path):
             yield Outcome(prefix + name, prefix + name, Status.SKIPPED, "a link to a folder")
-        elif name != STATE_FOLDER and not os.path.exists(os.path.join(path, STATE_FOLDER)) and Path(path).resolve() != out:
+        elif (
+            name != STATE_FOLDER
+            and not os.path.exists(os.path.join(path, STATE_FOLDER))
+            and Path(path).resolve() != out
+        ):
             yield from walk(Path(path), out, f"{prefix}{name}/")
 
 

@@ -29,7 +29,10 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True)
 class Note:
-    """One input: a file's bytes with its suffix, or a table cell's text. `stem` is where its files go under the output folder."""
+    """One input: a file's bytes with its suffix, or a table cell's text.
+
+    `stem` is where its files go under the output folder.
+    """
 
     id: str
     source: str
@@ -41,7 +44,9 @@ class Note:
 
     def digest(self) -> str:
         content = self.content if isinstance(self.content, bytes) else self.content.encode(errors="surrogatepass")
-        return hashlib.sha256(json.dumps([self.id, self.suffix, self.date, self.meta]).encode() + content).hexdigest()[:24]
+        return hashlib.sha256(json.dumps([self.id, self.suffix, self.date, self.meta]).encode() + content).hexdigest()[
+            :24
+        ]
 
 
 class Inputs(NamedTuple):

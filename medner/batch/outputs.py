@@ -87,7 +87,10 @@ def _all(carried: Sequence[str], shard: Shard) -> dict[str, Output]:
         "medspaner": Output({".medspaner.json": medspaner.to_medspaner}),
         "conll": Output(
             {".conll": conll.to_conll},
-            lost=lambda doc: {"nested entities": len(doc.entities) - len(conll.flat(doc.entities)), "relations": len(doc.relations)},
+            lost=lambda doc: {
+                "nested entities": len(doc.entities) - len(conll.flat(doc.entities)),
+                "relations": len(doc.relations),
+            },
         ),
     }
 

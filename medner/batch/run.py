@@ -74,7 +74,9 @@ def every_core() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def run_batch(config: Config, job: Job, progress: Callable[[int, int | None], None] = lambda done, total: None) -> Summary:
+def run_batch(
+    config: Config, job: Job, progress: Callable[[int, int | None], None] = lambda done, total: None
+) -> Summary:
     """`progress` hears how many inputs are done, and of how many if that is known."""
     formats = list(outputs(job.formats))
     inputs = open_inputs(job)
@@ -85,7 +87,9 @@ def run_batch(config: Config, job: Job, progress: Callable[[int, int | None], No
             return _Run(job, renderer, folder).process(inputs, progress)
     except (OSError, sqlite3.DatabaseError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
-        raise MednerError(f"cannot write to {job.out}: {cause}. Once that is put right, the same command resumes") from None
+        raise MednerError(
+            f"cannot write to {job.out}: {cause}. Once that is put right, the same command resumes"
+        ) from None
 
 
 class _Run:
@@ -174,8 +178,15 @@ class _Run:
         for name, (files, parts, lost) in result.renderings.items():
             hashes = {suffix: digest(content) for suffix, content in files.items()}
             differing = {s: found for s in files if (found := folder.hash_of(note.stem + s)) != hashes[s]}
-            if ".txt" in differing and isinstance(note.content, bytes) and self._would_be_an_input(note, differing[".txt"]):
-                reason = "brat needs a UTF-8 .txt copy of it, which would land on or among the inputs; choose another output folder"
+            if (
+                ".txt" in differing
+                and isinstance(note.content, bytes)
+                and self._would_be_an_input(note, differing[".txt"])
+            ):
+                reason = (
+                    "brat needs a UTF-8 .txt copy of it, which would land on or among the inputs; choose "
+                    "another output folder"
+                )
                 return Outcome(note.id, note.source, Status.FAILED, reason)
             # A .txt stays with its .ann, whose offsets fit no other text.
             if any(folder.is_protected(note.stem + suffix, found) for suffix, found in differing.items()):
@@ -194,7 +205,9 @@ class _Run:
 
     def _would_be_an_input(self, note: Note, found: str | None) -> bool:
         target = (self._job.out / f"{note.stem}.txt").resolve() if found else None
-        inside_inputs = target and target.is_relative_to(self._root) and not self._job.out.resolve().is_relative_to(self._root)
+        inside_inputs = (
+            target and target.is_relative_to(self._root) and not self._job.out.resolve().is_relative_to(self._root)
+        )
         return self._in_place or bool(inside_inputs and self._job.origin.is_dir())
 
     def _finish(self) -> None:
@@ -206,10 +219,16 @@ class _Run:
                 if not folder.is_protected(name, folder.hash_of(name)):
                     folder.put(name, content.encode())
         counts = summary.counts
-        manifest = {"format": MANIFEST_FORMAT, **self._settings, "formats": list(self._outputs), "shard": self._job.shard}
-        manifest["counts"] = {"inputs": counts.total(), "annotated": counts[Status.WRITTEN] + counts[Status.UNCHANGED]} | {
-            status.value: counts[status] for status in (Status.KEPT, Status.SKIPPED, Status.FAILED)
+        manifest = {
+            "format": MANIFEST_FORMAT,
+            **self._settings,
+            "formats": list(self._outputs),
+            "shard": self._job.shard,
         }
+        manifest["counts"] = {
+            "inputs": counts.total(),
+            "annotated": counts[Status.WRITTEN] + counts[Status.UNCHANGED],
+        } | {status.value: counts[status] for status in (Status.KEPT, Status.SKIPPED, Status.FAILED)}
         manifest["left_out"] = dict(sorted(summary.lost.items()))
         folder.put(f"run{suffix}.manifest", json.dumps(manifest, indent=1).encode() + b"\n")
         folder.flush()

@@ -12,7 +12,8 @@ from medner.errors import MednerError
 FORMAT = 1
 
 _TABLES = """
-CREATE TABLE IF NOT EXISTS done (note TEXT, format TEXT, stamp TEXT, hashes TEXT, lost TEXT, PRIMARY KEY (note, format)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS done (note TEXT, format TEXT, stamp TEXT, hashes TEXT, lost TEXT,
+    PRIMARY KEY (note, format)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS written (path TEXT, hash TEXT, PRIMARY KEY (path, hash)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS parts (note TEXT, file TEXT, content BLOB, UNIQUE (note, file));
 CREATE TEMP TABLE seen (place TEXT PRIMARY KEY) WITHOUT ROWID;
@@ -32,7 +33,9 @@ class State:
     def __init__(self, path: Path) -> None:
         self._database = database = sqlite3.connect(path, timeout=0)
         try:
-            database.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+            database.executescript(
+                "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL"
+            )
             if database.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
                 raise MednerError(f"a later medner wrote {path}; upgrade medner, or use another output folder")
             database.executescript(f"PRAGMA user_version = {FORMAT}; PRAGMA secure_delete = FAST; {_TABLES}")
@@ -59,10 +62,17 @@ class State:
         return row and (json.loads(row[0]), json.loads(row[1]))
 
     def record(self, note: str, format: str, stamp: str, hashes: Mapping[str, str], lost: Mapping[str, int]) -> None:
-        self._database.execute("REPLACE INTO done VALUES (?, ?, ?, ?, ?)", [_text(note), format, stamp, json.dumps(hashes), json.dumps(lost)])
+        self._database.execute(
+            "REPLACE INTO done VALUES (?, ?, ?, ?, ?)",
+            [_text(note), format, stamp, json.dumps(hashes), json.dumps(lost)],
+        )
 
     def wrote(self, path: str, digest: str) -> bool:
-        return bool(self._database.execute("SELECT 1 FROM written WHERE path = ? AND hash = ?", [_text(path), digest]).fetchone())
+        return bool(
+            self._database.execute(
+                "SELECT 1 FROM written WHERE path = ? AND hash = ?", [_text(path), digest]
+            ).fetchone()
+        )
 
     def claim(self, path: str, digest: str) -> None:
         self._database.execute("INSERT OR IGNORE INTO written VALUES (?, ?)", [_text(path), digest])
@@ -72,7 +82,10 @@ class State:
 
     def parts(self, file: str) -> Iterator[bytes]:
         """Those of this run's notes, in input order."""
-        query = "SELECT content FROM outcomes CROSS JOIN parts ON note = id AND file = ? WHERE joined AND length(content) ORDER BY outcomes.rowid"
+        query = (
+            "SELECT content FROM outcomes CROSS JOIN parts ON note = id AND file = ? WHERE joined AND "
+            "length(content) ORDER BY outcomes.rowid"
+        )
         return (zlib.decompress(content) for (content,) in self._database.execute(query, [file]))
 
     def add_outcome(self, outcome: Outcome) -> None:

@@ -5,14 +5,13 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from urllib.parse import quote
 
 from medner.batch.notes import Inputs, Note, Outcome, Status
 from medner.errors import MednerError
-from medner.text.files import open_text
+from medner.text.files import open_text, opener
 from medner.text.tables import ROUNDED_NUMBER, WORKBOOKS, NoHeaderError, Table, cell_text, find_column, read_table
 
 SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", *WORKBOOKS)
@@ -73,11 +72,14 @@ def _rows(
     for count, (line, cells) in enumerate(table.rows, 1):
         source = f"{path.name}, row {line}"
         text, key, date, patient, *others = (
-            cells[place] if place is not None and place < len(cells) else "" for place in (*places.values(), *carried.values())
+            cells[place] if place is not None and place < len(cells) else ""
+            for place in (*places.values(), *carried.values())
         )
         key, patient = key.strip() if places["id"] is not None else f"{prefix}{count}", patient.strip()
         if len(cells) <= (places["text"] or 0) or any(cell.strip() for cell in cells[len(table.header) :]):
-            yield Outcome("", source, Status.FAILED, "its cells do not match the header; is it cut short, or a quote missing?")
+            yield Outcome(
+                "", source, Status.FAILED, "its cells do not match the header; is it cut short, or a quote missing?"
+            )
         elif not key:
             yield Outcome("", source, Status.FAILED, "its id is empty")
         elif ROUNDED_NUMBER.fullmatch(key) or ROUNDED_NUMBER.fullmatch(patient):
@@ -89,14 +91,18 @@ def _rows(
 
 def _file_name(key: str) -> str:
     """Percent-encoded, so that no id can name another folder or a hidden file."""
-    name = re.sub(r"^\.|[^\w.,+=@ -]|[. ]$", lambda odd: quote(odd[0], "", errors="surrogatepass").replace(".", "%2E"), key)
-    return name if len(name.encode()) <= _LONGEST_NAME else f"{name[:40]}-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+    name = re.sub(
+        r"^\.|[^\w.,+=@ -]|[. ]$", lambda odd: quote(odd[0], "", errors="surrogatepass").replace(".", "%2E"), key
+    )
+    return (
+        name if len(name.encode()) <= _LONGEST_NAME else f"{name[:40]}-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+    )
 
 
 def _open(path: Path, columns: Columns) -> Table:
     suffix, needed = path.suffix.lower(), {"text": columns.names("text")}
     if suffix not in (".parquet", ".jsonl", ".ndjson"):
-        return read_table(path.name, partial(path.open, "rb"), needed)
+        return read_table(path.name, opener(path), needed)
     table = _parquet(path) if suffix == ".parquet" else _json_lines(path)
     if find_column(table.header, needed["text"]) is None:
         raise NoHeaderError(f"it needs a text column ({', '.join(needed['text'])})", table.header)
@@ -116,10 +122,13 @@ def _parquet(path: Path) -> Table:
 
 
 def _json_lines(path: Path) -> Table:
-    """The columns are the keys of the first thousand lines. A line that is no JSON object becomes a row with no cells."""
+    """The columns are the keys of the first thousand lines.
+
+    A line that is no JSON object becomes a row with no cells.
+    """
 
     def objects() -> Iterator[tuple[int, dict[str, object] | None]]:
-        with open_text(partial(path.open, "rb")) as lines:
+        with open_text(opener(path)) as lines:
             for number, line in enumerate(lines, 1):
                 if line.strip():
                     try:
@@ -128,6 +137,8 @@ def _json_lines(path: Path) -> Table:
                         found = None
                     yield number, found if isinstance(found, dict) else None
 
-    header = list(dict.fromkeys(key for _, (_, found) in zip(range(1000), objects(), strict=False) for key in found or ()))
+    header = list(
+        dict.fromkeys(key for _, (_, found) in zip(range(1000), objects(), strict=False) for key in found or ())
+    )
     rows = ((number, [cell_text(found.get(key)) for key in header] if found else []) for number, found in objects())
     return Table(header, rows)

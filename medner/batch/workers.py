@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from medner.assembly import assemble
@@ -60,7 +61,10 @@ class Renderer:
         for name in formats:
             output = self.outputs[name]
             files = {suffix: write(doc).encode() for suffix, write in output.files.items()}
-            parts = {file: zlib.compress(part, 1) if (part := joined.part(doc)) else b"" for file, joined in output.joined.items()}
+            parts = {
+                file: zlib.compress(part, 1) if (part := joined.part(doc)) else b""
+                for file, joined in output.joined.items()
+            }
             renderings[name] = Rendering(files, parts, dict(output.lost(doc)))
         return Result(renderings, len(doc.text.split()))
 
@@ -117,7 +121,8 @@ def in_parallel(
 
 
 class _Pool:
-    """Outlives its workers: after one dies, the notes in hand go again one by one, and only a note that kills a second fails."""
+    """Outlives its workers: after one dies, the notes in hand go again one by one, and only a note that kills a
+    second fails."""
 
     def __init__(self, renderer: Renderer, workers: int) -> None:
         global _renderer
@@ -125,7 +130,9 @@ class _Pool:
         fork = sys.platform == "linux" and "torch" not in sys.modules
         _renderer = renderer if fork else None
         context = multiprocessing.get_context("fork" if fork else "spawn")
-        self._new = lambda: ProcessPoolExecutor(workers, context, _start_worker, (renderer.pipeline.config, renderer.arguments))
+        self._new = partial(
+            ProcessPoolExecutor, workers, context, _start_worker, (renderer.pipeline.config, renderer.arguments)
+        )
         self._executor = self._new()
         self.waiting: deque[tuple[Any, list[Task], Future[list[Result]]]] = deque()
 

@@ -18,7 +18,9 @@ app = typer.Typer(
 for command in (annotate.annotate, batch.batch, lexicon.link, cohort.cohort, train.train, train.evaluate, info.info):
     app.command()(command)
 app.command()(serve.serve)
-app.command(add_help_option=False, context_settings={"ignore_unknown_options": True, "allow_extra_args": True})(medspaner.medspaner)
+app.command(add_help_option=False, context_settings={"ignore_unknown_options": True, "allow_extra_args": True})(
+    medspaner.medspaner
+)
 app.add_typer(lexicon.app, name="lexicon")
 app.add_typer(info.rules_app, name="rules")
 

@@ -21,9 +21,13 @@ _FORMATS = ["table", *(name for name, output in outputs(FORMATS).items() if outp
 
 def annotate(
     text: Annotated[str, typer.Argument(help="The text, or - to read standard input.")],
-    format: Annotated[str | None, typer.Option(help=f"{', '.join(_FORMATS)}. Default: table on a terminal, else json.")] = None,
+    format: Annotated[
+        str | None, typer.Option(help=f"{', '.join(_FORMATS)}. Default: table on a terminal, else json.")
+    ] = None,
     date: Annotated[str | None, typer.Option(help="The note's date, for 'hace dos días'.")] = None,
-    explain: Annotated[bool, typer.Option("--explain", help="Show the stage, rule and cue behind each annotation.")] = False,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Show the stage, rule and cue behind each annotation.")
+    ] = False,
     lang: common.Lang = None,
     model: common.Model = None,
     lexicons: common.Lexicons = None,
@@ -36,7 +40,9 @@ def annotate(
     format = (format or ("table" if explain or sys.stdout.isatty() else "json")).lower()
     if format not in _FORMATS:
         raise MednerError(f"annotate writes {', '.join(_FORMATS)}; for other formats, use medner batch")
-    doc = load(lang, model, lexicons, device, systems=systems, rules=rules, config=config)(common.argument_text(text), date)
+    doc = load(lang, model, lexicons, device, systems=systems, rules=rules, config=config)(
+        common.argument_text(text), date
+    )
     if format == "table":
         _show(doc, explain)
     else:
@@ -61,8 +67,14 @@ def _show(doc: Document, explain: bool) -> None:
         table.add_column(column, overflow="fold")
     for entity in doc.entities:
         colour = _COLOURS.get(entity.label, "bold")
-        highlighted.stylize(colour + (" strike" if entity.attributes.get("Assertion") == "Negated" else ""), entity.start, entity.end)
-        value = " ".join(f"{key}={item if isinstance(item, str) else json.dumps(item)}" for key, item in (entity.value or {}).items() if item is not None)
+        highlighted.stylize(
+            colour + (" strike" if entity.attributes.get("Assertion") == "Negated" else ""), entity.start, entity.end
+        )
+        value = " ".join(
+            f"{key}={item if isinstance(item, str) else json.dumps(item)}"
+            for key, item in (entity.value or {}).items()
+            if item is not None
+        )
         coded = [f"{concept.code} {concept.name}" for concept in entity.concepts] + [value] * bool(value)
         cells = [" ".join(entity.text.split()), entity.label, ", ".join(entity.attributes.values()), "\n".join(coded)]
         cells += ["\n".join(reasons(doc, entity))] * explain

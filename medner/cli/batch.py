@@ -29,10 +29,16 @@ def _column(meaning: str) -> typer.models.OptionInfo:
 def batch(
     origin: Annotated[Path, typer.Option("--in", help="A folder, zip or file of notes, or a table with a note a row.")],
     out: Annotated[Path, typer.Option(help="The folder to write to.")],
-    formats: Annotated[list[str] | None, typer.Option("--format", help=f"One or more of {', '.join(FORMATS)}. Default: brat.")] = None,
+    formats: Annotated[
+        list[str] | None, typer.Option("--format", help=f"One or more of {', '.join(FORMATS)}. Default: brat.")
+    ] = None,
     workers: Annotated[int | None, typer.Option(min=1, help="Default: every core.")] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace files that were edited, or that medner did not write.")] = False,
-    shard: Annotated[str, typer.Option(metavar="I/N", help="Do the I-th of N shares of the notes, counting from 1.")] = "1/1",
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace files that were edited, or that medner did not write.")
+    ] = False,
+    shard: Annotated[
+        str, typer.Option(metavar="I/N", help="Do the I-th of N shares of the notes, counting from 1.")
+    ] = "1/1",
     text_column: Annotated[str | None, _column("The note's text.")] = None,
     id_column: Annotated[str | None, _column("The note's id.")] = None,
     date_column: Annotated[str | None, _column("The note's date.")] = None,
@@ -98,8 +104,14 @@ def _summarise(summary: Summary, out: Path, seconds: float) -> None:
     for position, _, source, status, reason in summary.troubles:
         name = repr(source) if sys.stderr.isatty() else f"input {position}"
         common.say(f"{status}: {name}: {reason}")
-    counts = ", ".join(f"{summary.counts[status]:,} {status}" for status in Status if summary.counts[status] or status == Status.WRITTEN)
-    common.say(f"{summary.counts.total():,} inputs: {counts}. {summary.words:,} words in {seconds:.1f} s. Output is in {out}.")
+    counts = ", ".join(
+        f"{summary.counts[status]:,} {status}"
+        for status in Status
+        if summary.counts[status] or status == Status.WRITTEN
+    )
+    common.say(
+        f"{summary.counts.total():,} inputs: {counts}. {summary.words:,} words in {seconds:.1f} s. Output is in {out}."
+    )
     for what, count in summary.lost.items():
         common.say(f"Left out of {what}: {count:,}.")
     if summary.report:

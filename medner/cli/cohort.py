@@ -15,10 +15,19 @@ from medner.formats.tables import spreadsheet_rows
 
 def cohort(
     run: Annotated[Path, typer.Argument(help="The output folder of a batch run with --format parquet.")],
-    having: Annotated[list[str], typer.Option("--with", metavar="CODE|TERM", help="Must be affirmed. Repeat it to require several; A|B takes either.")],
-    lacking: Annotated[list[str] | None, typer.Option("--without", metavar="CODE|TERM", help="Must not be affirmed.")] = None,
+    having: Annotated[
+        list[str],
+        typer.Option(
+            "--with", metavar="CODE|TERM", help="Must be affirmed. Repeat it to require several; A|B takes either."
+        ),
+    ],
+    lacking: Annotated[
+        list[str] | None, typer.Option("--without", metavar="CODE|TERM", help="Must not be affirmed.")
+    ] = None,
     by: Annotated[str, typer.Option(metavar="document|patient", help="What to select.")] = "document",
-    descendants: Annotated[bool, typer.Option("--descendants", help="A code also stands for those below it in --lexicon.")] = False,
+    descendants: Annotated[
+        bool, typer.Option("--descendants", help="A code also stands for those below it in --lexicon.")
+    ] = False,
     lang: common.Lang = None,
     lexicons: common.Lexicons = None,
     config: common.ConfigFile = None,

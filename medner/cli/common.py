@@ -22,12 +22,19 @@ Model = Annotated[
 ]
 Lexicons = Annotated[
     list[str] | None,
-    typer.Option("--lexicon", metavar="NAME|PATH", help="An added lexicon, or a table of terms and codes.", rich_help_panel=_SHARED),
+    typer.Option(
+        "--lexicon",
+        metavar="NAME|PATH",
+        help="An added lexicon, or a table of terms and codes.",
+        rich_help_panel=_SHARED,
+    ),
 ]
 Systems = Annotated[
     list[str] | None, typer.Option(help="The code systems to show, such as SNOMEDCT,ICD10.", rich_help_panel=_SHARED)
 ]
-Rules = Annotated[list[Path] | None, typer.Option(help="A file of your own rules and exceptions.", rich_help_panel=_SHARED)]
+Rules = Annotated[
+    list[Path] | None, typer.Option(help="A file of your own rules and exceptions.", rich_help_panel=_SHARED)
+]
 Device = Annotated[str | None, typer.Option(metavar="auto|cpu|cuda", help="Default: auto.", rich_help_panel=_SHARED)]
 ConfigFile = Annotated[
     Path | None, typer.Option("--config", help="A TOML file of settings; options win over it.", rich_help_panel=_SHARED)

@@ -60,5 +60,8 @@ def test(
     for rule, example, faults in failed:
         common.emit(f"{rule.place} ({rule.id}): {example!r}\n" + "".join(f"  {fault}\n" for fault in faults))
     untested = sum(not rule.examples for rule in chosen)
-    common.emit(f"{len(chosen)} rules, {untested} without examples; {len(results) - len(failed)} examples passed, {len(failed)} failed\n")
+    common.emit(
+        f"{len(chosen)} rules, {untested} without examples; {len(results) - len(failed)} examples passed, "
+        f"{len(failed)} failed\n"
+    )
     raise typer.Exit(1 if failed else 0)

@@ -23,17 +23,25 @@ from medner.terminology.store import Store
 app = typer.Typer(help="Add, inspect and remove lexicons.", no_args_is_help=True)
 
 Name = Annotated[str | None, typer.Option(help="What to call it. Default: the source's name.")]
-Out = Annotated[Path | None, typer.Option(help=f"Write the store to this {SUFFIX} file instead of medner's own folder.")]
+Out = Annotated[
+    Path | None, typer.Option(help=f"Write the store to this {SUFFIX} file instead of medner's own folder.")
+]
 
 
 @app.command()
 def add(
-    sources: Annotated[list[str], typer.Argument(help="Files, folders or zips as distributed; or hpo, doid or mondo to download.")],
+    sources: Annotated[
+        list[str], typer.Argument(help="Files, folders or zips as distributed; or hpo, doid or mondo to download.")
+    ],
     name: Name = None,
     system: Annotated[str | None, typer.Option(help="The code system of a plain table without that column.")] = None,
     label: Annotated[str, typer.Option(help="The label of a plain table without that column.")] = "",
-    recognise: Annotated[bool, typer.Option("--recognise", help="Mark its terms in text, besides coding what the model finds.")] = False,
-    mirror: Annotated[str | None, typer.Option(metavar="URL", help="Download from here instead of the publishers.")] = None,
+    recognise: Annotated[
+        bool, typer.Option("--recognise", help="Mark its terms in text, besides coding what the model finds.")
+    ] = False,
+    mirror: Annotated[
+        str | None, typer.Option(metavar="URL", help="Download from here instead of the publishers.")
+    ] = None,
     out: Out = None,
     lang: common.Lang = None,
 ) -> None:
@@ -45,7 +53,9 @@ def add(
     path = _destination(sources[0], name, out)
     with tempfile.TemporaryDirectory() as folder:
         paths = [
-            download(source, lang, Path(folder), mirror, common.say) if source in OPEN_TERMINOLOGIES and not Path(source).exists() else Path(source)
+            download(source, lang, Path(folder), mirror, common.say)
+            if source in OPEN_TERMINOLOGIES and not Path(source).exists()
+            else Path(source)
             for source in sources
         ]
         try:
@@ -108,7 +118,11 @@ def search(
 
 
 @app.command()
-def show(code: Annotated[str, typer.Argument(help="A concept's code.")], lexicons: common.Lexicons = None, lang: common.Lang = None) -> None:
+def show(
+    code: Annotated[str, typer.Argument(help="A concept's code.")],
+    lexicons: common.Lexicons = None,
+    lang: common.Lang = None,
+) -> None:
     """A concept's name, terms, parents and cross-maps."""
     stores = open_lexicons(configure(lang=lang).lang, _all(lexicons, lang))
     found = [(store, hits) for store in stores if (hits := store.with_code(code))]
@@ -124,7 +138,9 @@ def show(code: Annotated[str, typer.Argument(help="A concept's code.")], lexicon
                 "parents": store.parents(system, code),
                 "maps to": sorted({" ".join(target) for other in stores for target in other.maps(system, code)}),
             }
-            common.emit(f"{system} {code} {first.name}\n" + "".join(f"  {k}: {' | '.join(v)}\n" for k, v in facts.items() if v))
+            common.emit(
+                f"{system} {code} {first.name}\n" + "".join(f"  {k}: {' | '.join(v)}\n" for k, v in facts.items() if v)
+            )
 
 
 @app.command()
@@ -139,7 +155,9 @@ def remove(name: Annotated[str, typer.Argument(help="An added lexicon.")]) -> No
 def link(
     label: Annotated[str | None, typer.Option(help="The mentions' label, such as DISO, if known.")] = None,
     top: Annotated[int, typer.Option(min=1, help="How many candidates to give.")] = 5,
-    encoder: Annotated[str | None, typer.Option(metavar="NAME|DIR", help="Also search with this hub encoder.")] = None,
+    encoder: Annotated[
+        str | None, typer.Option(metavar="NAME|DIR", help="A hub encoder, in place of the shipped one.")
+    ] = None,
     lang: common.Lang = None,
     lexicons: common.Lexicons = None,
     systems: common.Systems = None,

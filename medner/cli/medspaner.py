@@ -11,8 +11,8 @@ import typer
 from medner.assembly import assemble
 from medner.batch.files import file_inputs
 from medner.batch.notes import Note, Status
-from medner.batch.run import Job
 from medner.batch.outputs import Shard
+from medner.batch.run import Job
 from medner.batch.workers import Renderer, Task
 from medner.cli import common
 from medner.cli.batch import run_job
@@ -41,7 +41,9 @@ def _parser() -> argparse.ArgumentParser:
         parser.add_argument(f"-{name}", f"--{name}", action="store_true", default=None)
     for name, choices in _CHOICES.items():
         parser.add_argument(f"-{name}", f"--{name}", type=str.lower, choices=choices)
-    parser.add_argument("--lexicon", action="append", default=[], help="an added lexicon or a table, as in other commands")
+    parser.add_argument(
+        "--lexicon", action="append", default=[], help="an added lexicon or a table, as in other commands"
+    )
     parser.add_argument("--overwrite", action="store_true", help="replace .ann files that medner did not write")
     return parser
 
@@ -53,10 +55,16 @@ def _read_conf(path: Path) -> dict[str, Any]:
         written = dict(parser.items("config"))
     except configparser.Error as error:
         line = getattr(error, "lineno", None) or getattr(error, "errors", [[1]])[0][0]
-        raise MednerError(f"{path}, line {line}: not a MEDSPANER configuration, which has `key = value` lines under [config]") from None
+        raise MednerError(
+            f"{path}, line {line}: not a MEDSPANER configuration, which has `key = value` lines under [config]"
+        ) from None
     settings: dict[str, Any] = {}
     for key, value in written.items():
-        line = next(n for n, row in enumerate(text.splitlines(), 1) if re.match(rf"\s*{re.escape(key)}\s*[=:]", row, re.IGNORECASE))
+        line = next(
+            n
+            for n, row in enumerate(text.splitlines(), 1)
+            if re.match(rf"\s*{re.escape(key)}\s*[=:]", row, re.IGNORECASE)
+        )
         switch = parser.BOOLEAN_STATES.get(value.lower(), {"sí": True, "si": True, "": False}.get(value.lower()))
         if key not in _KEYS:
             raise MednerError(f"{path}, line {line}: there is no setting {key!r}; the settings are {', '.join(_KEYS)}")
@@ -75,7 +83,7 @@ def _read_conf(path: Path) -> dict[str, Any]:
 def medspaner(context: typer.Context) -> None:
     """Take MEDSPANER's flags and config.conf. Each .ann goes beside its text; JSON goes to standard output."""
     flags = vars(_parser().parse_args(context.args))
-    options = {"neu": True} | (_read_conf(Path(flags["conf"])) if flags["conf"] else {})
+    options: dict[str, Any] = {"neu": True} | (_read_conf(Path(flags["conf"])) if flags["conf"] else {})
     options |= {name: value for name, value in flags.items() if value is not None}
     labels = [label for name, listed in _LABELS.items() if options.get(name) for label in listed]
     if not (options.get("input") and labels):
@@ -86,10 +94,13 @@ def medspaner(context: typer.Context) -> None:
         nesting="nested" if options.get("nest") else "outermost",
         rules=options.get("exc") or None,
         systems=options.get("norm") or "none",
-        lexicons=options["lexicon"] + ([lexicon] if isinstance(lexicon, str) and lexicon.endswith((".dsv", ".tsv", ".csv")) else []),
+        lexicons=options["lexicon"]
+        + ([lexicon] if isinstance(lexicon, str) and lexicon.endswith((".dsv", ".tsv", ".csv")) else []),
     )
     if options.get("norm") in ("snomed", "omop") and not settings.lexicons:
-        raise MednerError(f"-norm {options['norm']} needs your own terminology: medner lexicon add it, and name it with --lexicon")
+        raise MednerError(
+            f"-norm {options['norm']} needs your own terminology: medner lexicon add it, and name it with --lexicon"
+        )
     origin = Path(str(options["input"]))
     if not origin.exists():
         raise MednerError(f"{origin} does not exist")

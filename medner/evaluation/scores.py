@@ -41,7 +41,9 @@ def paired(gold: Sequence[Document], predicted: Sequence[Document]) -> list[Docu
     pairs = [by_id.get(doc.id) or Document(doc.text, doc.id) for doc in gold]
     for number, (reference, prediction) in enumerate(zip(gold, pairs, strict=True), 1):
         if reference.text != prediction.text:
-            raise MednerError(f"the text of document {number} differs between reference and prediction", f"It is {reference.id}.")
+            raise MednerError(
+                f"the text of document {number} differs between reference and prediction", f"It is {reference.id}."
+            )
     return pairs
 
 
@@ -54,13 +56,18 @@ def score(gold: Sequence[Document], predicted: Iterable[Document], labels: Conta
     names = {name for doc in gold for entity in doc.entities for name in entity.attributes}
     scores: defaultdict[str, Tally] = defaultdict(Tally)
     for reference, prediction in zip(gold, predicted, strict=True):
-        for task, wanted, found in zip(TASKS, _items(reference, names, labels), _items(prediction, names, labels), strict=False):
+        for task, wanted, found in zip(
+            TASKS, _items(reference, names, labels), _items(prediction, names, labels), strict=False
+        ):
             for count, items in (("hits", wanted & found), ("gold", wanted), ("predicted", found)):
                 for label, _ in items:
                     for tally in (scores[task], scores[f"{task}/{label}"]):
                         setattr(tally, count, getattr(tally, count) + 1)
         _score_concepts(reference, prediction, scores)
-    return {name: scores[name] for name in sorted(scores, key=lambda name: ("/" in name, TASKS.index(name.partition("/")[0]), name))}
+    return {
+        name: scores[name]
+        for name in sorted(scores, key=lambda name: ("/" in name, TASKS.index(name.partition("/")[0]), name))
+    }
 
 
 def _key(entity: Entity) -> Hashable:
@@ -71,7 +78,12 @@ def _items(doc: Document, names: set[str], labels: Container[str] | None) -> tup
     kept = {entity for entity in doc.entities if labels is None or entity.label in labels}
     return (
         {(entity.label, entity.fragments) for entity in kept},
-        {(value or name, _key(entity)) for entity in kept for name, value in entity.attributes.items() if name in names},
+        {
+            (value or name, _key(entity))
+            for entity in kept
+            for name, value in entity.attributes.items()
+            if name in names
+        },
         {(r.label, (_key(r.head), _key(r.tail))) for r in doc.relations if r.head in kept and r.tail in kept},
     )
 
@@ -81,6 +93,12 @@ def _score_concepts(reference: Document, prediction: Document, scores: defaultdi
     for key, entity in {_key(entity): entity for entity in reference.entities if entity.concepts}.items():
         if key in found:
             right = {(concept.system, concept.code) for concept in entity.concepts}
-            best = [(c.system, c.code) for c in found[key].concepts if any(c.system == system for system, _ in right)][:1]
+            best = [(c.system, c.code) for c in found[key].concepts if any(c.system == system for system, _ in right)][
+                :1
+            ]
             tally = scores["concepts"]
-            tally.gold, tally.predicted, tally.hits = tally.gold + 1, tally.predicted + len(best), tally.hits + len(right.intersection(best))
+            tally.gold, tally.predicted, tally.hits = (
+                tally.gold + 1,
+                tally.predicted + len(best),
+                tally.hits + len(right.intersection(best)),
+            )

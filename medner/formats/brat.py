@@ -53,7 +53,9 @@ def _concepts(note: str) -> Iterator[Concept]:
             yield Concept("UMLS", code, name, type=kind)
         elif coded := re.fullmatch(r"([^:]+):(\S.*)", code):
             yield Concept(coded[1], coded[2], name, type=kind)
-        elif named := re.fullmatch(r"(.+); (\d+)", part.strip()):  # MEDSPANER's way, which does not say SNOMED CT or OMOP
+        elif named := re.fullmatch(
+            r"(.+); (\d+)", part.strip()
+        ):  # MEDSPANER's way, which does not say SNOMED CT or OMOP
             yield Concept("unknown", named[2], named[1])
 
 

@@ -36,7 +36,9 @@ def to_conll(doc: Document) -> str:
     openings = {start for start, _ in doc.sentences[1:]}
     lines = []
     for (start, end), (tag, entity) in zip(spans, tagged(spans, doc.entities), strict=True):
-        marks = entity and [entity.attributes[name] for name in ("Assertion", "Subject", "Status") if name in entity.attributes]
+        marks = entity and [
+            entity.attributes[name] for name in ("Assertion", "Subject", "Status") if name in entity.attributes
+        ]
         context = "_" if entity is None else "Affirmed" if entity.affirmed else "|".join(marks or ["Unaffirmed"])
         lines.append("\n" * (start in openings) + f"{doc.text[start:end]}\t{start}\t{end}\t{context}\t{tag}\n")
     return "".join(lines)

@@ -93,7 +93,11 @@ class _Bundle:
                 continue
             if row["subject"] == "Family_member" and assertion is None:
                 history = {"resourceType": "FamilyMemberHistory", "status": "partial", "patient": self._patient}
-                yield entity, history | {"relationship": _coded("v3-RoleCode", "FAMMEMB"), "condition": [{"code": _concept(entity)}]}
+                yield (
+                    entity,
+                    history
+                    | {"relationship": _coded("v3-RoleCode", "FAMMEMB"), "condition": [{"code": _concept(entity)}]},
+                )
             elif row["subject"] == "Patient" and assertion in _VERIFICATION:
                 verification = _coded("condition-ver-status", _VERIFICATION[assertion])
                 condition = {"resourceType": "Condition", "subject": self._patient, "code": _concept(entity)}
@@ -106,9 +110,18 @@ class _Bundle:
                 allergy = {"resourceType": "AllergyIntolerance", "patient": self._patient, "code": _concept(entity)}
                 yield entity, allergy | {"clinicalStatus": _coded("allergyintolerance-clinical", "active")}
             elif row["state"] in _TAKING:
-                statement = {"resourceType": "MedicationStatement", "status": _TAKING[row["state"]], "subject": self._patient}
+                statement = {
+                    "resourceType": "MedicationStatement",
+                    "status": _TAKING[row["state"]],
+                    "subject": self._patient,
+                }
                 dosage = self._dosage(row)
-                yield entity, statement | {"medicationCodeableConcept": _concept(entity)} | ({"dosage": [dosage]} if dosage else {})
+                yield (
+                    entity,
+                    statement
+                    | {"medicationCodeableConcept": _concept(entity)}
+                    | ({"dosage": [dosage]} if dosage else {}),
+                )
 
     def _dosage(self, row: Json) -> Json:
         written = " ".join(filter(None, (row["dose"], row["form"], row["route"], row["frequency"])))
@@ -129,7 +142,10 @@ class _Bundle:
             not_done = entity.attributes.get("Assertion") == "Negated" and "Subject" not in entity.attributes
             if entity not in measured and (entity.affirmed or (not_done and entity.section not in CRITERIA_SECTIONS)):
                 status = "completed" if entity.affirmed else "not-done"
-                yield entity, {"resourceType": "Procedure", "status": status, "subject": self._patient, "code": _concept(entity)}
+                yield (
+                    entity,
+                    {"resourceType": "Procedure", "status": status, "subject": self._patient, "code": _concept(entity)},
+                )
 
     def _observations(self) -> Iterator[tuple[Entity, Json]]:
         for entity, row in self._records("measurements"):
@@ -142,7 +158,11 @@ class _Bundle:
             elif row["amount"] is not None and not row["amounts"]:
                 comparator = {"comparator": row["comparator"]} if row["comparator"] else {}
                 value = {"valueQuantity": _quantity(row["amount"], row["unit"]) | comparator}
-            yield entity, {"resourceType": "Observation", "status": "final", "subject": self._patient, "code": _concept(entity)} | value
+            yield (
+                entity,
+                {"resourceType": "Observation", "status": "final", "subject": self._patient, "code": _concept(entity)}
+                | value,
+            )
 
 
 def _identifier(value: str | None) -> Json:

@@ -34,7 +34,12 @@ def _escaped(text: str) -> str:
 def _opening(doc: Document, entity: Entity, last: bool) -> str:
     marks = [value for name, value in entity.attributes.items() if name in ("Assertion", "Subject", "Status")]
     plain = entity.label not in _HUES or entity.label in DETAILS | CUE_LABELS
-    classes = ["m", *(["plain"] if plain else []), *([] if entity.affirmed else ["unaffirmed"]), entity.attributes.get("Assertion", "")]
+    classes = [
+        "m",
+        *(["plain"] if plain else []),
+        *([] if entity.affirmed else ["unaffirmed"]),
+        entity.attributes.get("Assertion", ""),
+    ]
     notes = [
         *(f"{concept.system} {concept.code} {concept.name}" for concept in entity.concepts),
         *([json.dumps(entity.value, ensure_ascii=False)] if entity.value else []),
@@ -43,7 +48,10 @@ def _opening(doc: Document, entity: Entity, last: bool) -> str:
     tag = f' data-tag="{_escaped(" · ".join([entity.label, *marks]))}"' if last else ""
     hue = "" if plain else f' style="--h:{_HUES[entity.label]}"'
     title = _escaped("\n".join(notes))
-    return f'<span class="{_escaped(" ".join(classes).strip())}" data-id="{_escaped(entity.id)}"{tag}{hue} title="{title}">'
+    return (
+        f'<span class="{_escaped(" ".join(classes).strip())}" data-id="{_escaped(entity.id)}"{tag}{hue} '
+        f'title="{title}">'
+    )
 
 
 def _pieces(doc: Document) -> Iterator[str]:

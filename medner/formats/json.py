@@ -21,7 +21,9 @@ def to_dict(doc: Document) -> dict[str, Any]:
         "meta": doc.meta,
         "text": doc.text,
         "entities": [_entity_dict(entity) for entity in doc.entities],
-        "relations": [{"label": r.label, "head": r.head.id, "tail": r.tail.id, "score": r.score} for r in doc.relations],
+        "relations": [
+            {"label": r.label, "head": r.head.id, "tail": r.tail.id, "score": r.score} for r in doc.relations
+        ],
         "sentences": [list(sentence) for sentence in doc.sentences],
         "sections": [{"label": s.label, "start": s.start, "body": s.body, "end": s.end} for s in doc.sections],
         "records": doc.records,
@@ -95,7 +97,12 @@ def _entity(doc: Document, item: dict[str, Any]) -> Entity:
             for aspect, why in item.get("why", {}).items()
         },
     )
-    named = [entity.label, entity.id, *entity.attributes.values(), *(f for c in entity.concepts for f in (c.system, c.code, c.name, c.type))]
+    named = [
+        entity.label,
+        entity.id,
+        *entity.attributes.values(),
+        *(f for c in entity.concepts for f in (c.system, c.code, c.name, c.type)),
+    ]
     if not all(isinstance(name, str) for name in named) or not isinstance(entity.value or {}, dict):
         raise TypeError
     if item.get("text", entity.text) != entity.text:

@@ -26,13 +26,18 @@ def to_task(doc: Document) -> dict[str, Any]:
         {"type": "relation", "from_id": r.head.id, "to_id": r.tail.id, "direction": "right", "labels": [r.label]}
         for r in doc.relations
     ]
-    return {"data": {_TEXT: doc.text, "document": doc.id}, "predictions": [{"model_version": "medner", "result": results}]}
+    return {
+        "data": {_TEXT: doc.text, "document": doc.id},
+        "predictions": [{"model_version": "medner", "result": results}],
+    }
 
 
 def from_task(task: Mapping[str, Any]) -> Document:
     """A task's latest annotation, or else its prediction."""
     doc = Document(task["data"][_TEXT], task["data"].get("document"))
-    versions = [item for item in task.get("annotations", []) if not item.get("was_cancelled")] or task.get("predictions")
+    versions = [item for item in task.get("annotations", []) if not item.get("was_cancelled")] or task.get(
+        "predictions"
+    )
     results = versions[-1]["result"] if versions else []
     regions: dict[str, Entity] = {}
     for result in sorted(results, key=lambda result: result["type"] != "labels"):
@@ -63,7 +68,8 @@ def labelling_config(labels: Iterable[str], attributes: Mapping[str, Iterable[st
         return "".join(f"<{tag} value={quoteattr(value)}/>" for value in sorted(values))
 
     choices = "".join(
-        f'<Choices name={quoteattr(name)} toName="{_TEXT}" perRegion="true">{options("Choice", attributes[name])}</Choices>\n'
+        f'<Choices name={quoteattr(name)} toName="{_TEXT}" perRegion="true">'
+        f"{options('Choice', attributes[name])}</Choices>\n"
         for name in sorted(attributes)
     )
     return (

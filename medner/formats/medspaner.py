@@ -13,7 +13,8 @@ ATTRIBUTE_OF = {
 
 
 def fold_attribute_spans(doc: Document) -> None:
-    """Turn entities labelled `Negated`, `History_of`... into attributes of the entities on their span, if there are any."""
+    """Turn entities labelled `Negated`, `History_of`... into attributes of the entities on their span, if there
+    are any."""
     on_span = defaultdict(list)
     for entity in doc.entities:
         if entity.label not in ATTRIBUTE_OF:
@@ -28,7 +29,13 @@ def fold_attribute_spans(doc: Document) -> None:
 
 
 # Its JSON has room for one attribute, so what denies the finding comes first.
-_KEYS = {"Assertion": "assertion", "Subject": "experiencer", "Experiencer": "experiencer", "Status": "status", "Population_data": "attribute"}
+_KEYS = {
+    "Assertion": "assertion",
+    "Subject": "experiencer",
+    "Experiencer": "experiencer",
+    "Status": "status",
+    "Population_data": "attribute",
+}
 _CODE_KEYS = {"UMLS": "umls", "SNOMEDCT": "snomed", "OMOP": "omop"}
 
 
@@ -37,12 +44,21 @@ def to_medspaner(doc: Document) -> str:
 
 
 def _entity(entity: Entity) -> dict[str, str | int]:
-    item: dict[str, str | int] = {"entity_group": entity.label, "word": entity.text, "start": entity.start, "end": entity.end}
+    item: dict[str, str | int] = {
+        "entity_group": entity.label,
+        "word": entity.text,
+        "start": entity.start,
+        "end": entity.end,
+    }
     if name := next((name for name in _KEYS if name in entity.attributes), None):
         value = entity.attributes[name]
         item["attribute" if value == "Contraindicated" else _KEYS[name]] = value
     for system, key in _CODE_KEYS.items():
-        parts = [(c.code, c.name, c.type) if system == "UMLS" else (c.name, c.code) for c in entity.concepts if c.system == system]
+        parts = [
+            (c.code, c.name, c.type) if system == "UMLS" else (c.name, c.code)
+            for c in entity.concepts
+            if c.system == system
+        ]
         if parts:
             item[key] = " | ".join("; ".join(filter(None, fields)) for fields in parts)
     return item

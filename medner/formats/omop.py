@@ -30,12 +30,17 @@ def note_id(doc: Document) -> int:
 
 
 def omop_part(doc: Document) -> bytes:
-    """A row for each finding, drug, procedure and site, and for each of its standard concepts. Details go in `term_modifiers`."""
+    """A row for each finding, drug, procedure and site, and for each of its standard concepts.
+
+    Details go in `term_modifiers`.
+    """
     note, system, today = note_id(doc), f"medner {VERSION}", datetime.date.today().isoformat()
     details: dict[Entity, list[str]] = {}
     for relation in doc.relations:
         if relation.tail.label in DETAILS:
-            details.setdefault(relation.head, []).append(f"{relation.tail.label}={relation.tail.text.replace(';', ',')}")
+            details.setdefault(relation.head, []).append(
+                f"{relation.tail.label}={relation.tail.text.replace(';', ',')}"
+            )
     buffer = io.StringIO()
     writer = csv.writer(buffer, lineterminator="\r\n" + _ROW_END.decode())
     for entity in doc.entities:
@@ -43,12 +48,18 @@ def omop_part(doc: Document) -> bytes:
             continue
         first, last = sentence_of(doc, entity)
         start = max(first, min(entity.start - 100, last - _LONGEST_TEXT))
-        snippet, variant = (_fit(text, _LONGEST_TEXT) for text in (doc.text[start : min(last, start + _LONGEST_TEXT)], entity.text))
-        temporal = {"History_of": "past", "Family_history_of": "past", "Future": "future"}.get(entity.attributes.get("Status", ""), "present")
+        snippet, variant = (
+            _fit(text, _LONGEST_TEXT) for text in (doc.text[start : min(last, start + _LONGEST_TEXT)], entity.text)
+        )
+        temporal = {"History_of": "past", "Family_history_of": "past", "Future": "future"}.get(
+            entity.attributes.get("Status", ""), "present"
+        )
         modifiers = _fit(";".join(_modifiers(entity) + details.get(entity, [])), 2000)
         for concept in [c.code for c in entity.concepts if c.system == "OMOP"] or ["0"]:
             exists = "Y" if entity.affirmed else "N"
-            writer.writerow([note, 0, snippet, entity.start, variant, concept, 0, system, today, None, exists, temporal, modifiers])
+            writer.writerow(
+                [note, 0, snippet, entity.start, variant, concept, 0, system, today, None, exists, temporal, modifiers]
+            )
     return buffer.getvalue().encode()
 
 

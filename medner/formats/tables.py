@@ -33,7 +33,11 @@ def _rows(doc: Document, table: str) -> Iterator[dict[str, Any]]:
         return
     lists = [name for name in _LISTS if name in COLUMNS[table]]
     for row in rows(doc, table):
-        yield row | {"document": doc.id} | {name: row[name] and json.dumps(row[name], ensure_ascii=False) or None for name in lists}
+        yield (
+            row
+            | {"document": doc.id}
+            | {name: (row[name] and json.dumps(row[name], ensure_ascii=False)) or None for name in lists}
+        )
 
 
 def spreadsheet_rows(cells: Iterable[Iterable[Any]], delimiter: str = ",") -> bytes:

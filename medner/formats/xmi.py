@@ -70,6 +70,7 @@ def to_xmi(doc: Document) -> str:
         '<?xml version="1.0" encoding="UTF-8"?>\n<xmi:XMI xmlns:xmi="http://www.omg.org/XMI" '
         f'xmlns:cas="http:///uima/cas.ecore" xmlns:type="http:///{_SEGMENTATION.replace(".", "/")}.ecore" '
         'xmlns:custom="http:///webanno/custom.ecore" xmi:version="2.0">\n<cas:NULL xmi:id="0"/>\n'
-        f'{"".join(elements)}<cas:Sofa xmi:id="1" sofaNum="1" sofaID="_InitialView" mimeType="text" sofaString={_quoted(doc.text)}/>\n'
+        f'{"".join(elements)}<cas:Sofa xmi:id="1" sofaNum="1" sofaID="_InitialView" mimeType="text" '
+        f"sofaString={_quoted(doc.text)}/>\n"
         f'<cas:View sofa="1" members="{" ".join(map(str, range(2, len(elements) + 2)))}"/>\n</xmi:XMI>\n'
     )

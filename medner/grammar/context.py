@@ -69,7 +69,8 @@ class ContextEngine:
     def __init__(self, book: RuleBook) -> None:
         self._book = book
         phrases: defaultdict[str, list[Cue | Terminator]] = defaultdict(list)
-        for rule in (*book.cues, *book.terminators):
+        rules: list[Cue | Terminator] = [*book.cues, *book.terminators]
+        for rule in rules:
             for key in keys_of(rule.phrases, book.lists):
                 phrases[key].append(rule)
         self._matcher = PhraseMatcher(phrases)
@@ -90,7 +91,9 @@ class ContextEngine:
                 continue
             mark = "Negated" if hit in scene.negated else cue.marks
             forward = cue.direction == "forward"
-            for entity, direct in self._forward(scene, hit) if forward else ((e, True) for e in self._backward(scene, hit)):
+            for entity, direct in (
+                self._forward(scene, hit) if forward else ((e, True) for e in self._backward(scene, hit))
+            ):
                 if entity.section not in cue.outside:
                     yield Verdict(entity, mark, cue, tokens.offsets(hit.first, hit.stop), direct)
 

@@ -18,7 +18,10 @@ def read_exception_list(path: Path) -> list[Exemption]:
             continue
         place = f"{path}, line {number}"
         if not (found := _RULE.fullmatch(written)):
-            raise MednerError(f"{place}: an exception is lemma/LABEL|NEW or lemma/LABEL lemma/LABEL|NEW; other rules go in a .toml file")
+            raise MednerError(
+                f"{place}: an exception is lemma/LABEL|NEW or lemma/LABEL lemma/LABEL|NEW; other rules go "
+                "in a .toml file"
+            )
         before, before_label, lemma, label, new = (
             {"O": NO_ENTITY, "ANY-LEMMA": ANY_PHRASE}.get(part, part) for part in found.groups(default="")
         )

@@ -45,7 +45,9 @@ def load_segmenter(lang: str) -> Segmenter:
 
 def load_rules(lang: str, own: Sequence[Path] = ()) -> RuleBook:
     """The language's rules, behind those in the user's `own` files."""
-    shipped = [path for path in sorted(language_folder(lang).glob("*.toml")) if path.name not in (SEGMENTATION, LINKING)]
+    shipped = [
+        path for path in sorted(language_folder(lang).glob("*.toml")) if path.name not in (SEGMENTATION, LINKING)
+    ]
     book = RuleBook(lang)
     for path in own:
         if path.suffix.lower() == ".toml":

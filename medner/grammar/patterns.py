@@ -78,7 +78,9 @@ class PatternEngine:
     def __init__(self, book: RuleBook) -> None:
         self._book = book
         self.tables = {name: _word_table(book, name) for name in book.words}
-        self._unspaced = {name: {w.replace(" ", ""): m for w, m in table.items()} for name, table in self.tables.items()}
+        self._unspaced = {
+            name: {w.replace(" ", ""): m for w, m in table.items()} for name, table in self.tables.items()
+        }
         self._numbers = {word: str(number) for word, number in self.tables.get("number", {}).items()}
         self._needed: defaultdict[str, list[Pattern]] = defaultdict(list)
         for rule in book.patterns:
@@ -106,9 +108,13 @@ class PatternEngine:
                     current = _stretch(tokens, i)
                 stretches[current] |= wanted
         found = {
-            match[:3]: match for (first, stop), wanted in stretches.items() for match in self._search(tokens, first, stop, wanted)
+            match[:3]: match
+            for (first, stop), wanted in stretches.items()
+            for match in self._search(tokens, first, stop, wanted)
         }
-        return sorted(found.values(), key=lambda match: (match.first - match.stop, self._order[match.rule], match.first))
+        return sorted(
+            found.values(), key=lambda match: (match.first - match.stop, self._order[match.rule], match.first)
+        )
 
     def _rules_at(self, tokens: Tokens, i: int) -> Sequence[Pattern]:
         key, needed = tokens.keys[i], self._needed

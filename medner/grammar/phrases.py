@@ -16,7 +16,8 @@ def expand(phrases: Iterable[str], lists: Mapping[str, list[str]]) -> list[str]:
     >>> expand(["sin <signs> de"], {"signs": ["dato{|s}"]})
     ['sin dato de', 'sin datos de']
     """
-    done, pending = [], [(phrase, 0) for phrase in phrases][::-1]
+    done: list[str] = []
+    pending = [(phrase, 0) for phrase in phrases][::-1]
     while pending:
         phrase, depth = pending.pop()
         if depth > 50 or len(done) > _MOST_PHRASES:
@@ -25,7 +26,9 @@ def expand(phrases: Iterable[str], lists: Mapping[str, list[str]]) -> list[str]:
             if choice[2] and choice[2] not in lists:
                 raise MednerError(f"there is no list named <{choice[2]}>")
             options = lists[choice[2]] if choice[2] else choice[1].split("|")
-            pending += [(phrase[: choice.start()] + option + phrase[choice.end() :], depth + 1) for option in options[::-1]]
+            pending += [
+                (phrase[: choice.start()] + option + phrase[choice.end() :], depth + 1) for option in options[::-1]
+            ]
         elif "{" in phrase or "}" in phrase:
             raise MednerError("a phrase has an unmatched brace")
         else:
@@ -48,4 +51,6 @@ class PhraseSet:
         return any(tuple(keys[first : first + length]) in self._phrases for length in self._lengths)
 
     def ends_at(self, keys: list[str], stop: int, floor: int = 0) -> bool:
-        return any(tuple(keys[stop - length : stop]) in self._phrases for length in self._lengths if length <= stop - floor)
+        return any(
+            tuple(keys[stop - length : stop]) in self._phrases for length in self._lengths if length <= stop - floor
+        )

@@ -32,7 +32,10 @@ class Rule:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Cue(Rule):
-    """Words that negate, doubt, date or reassign the entities in their scope. One that marks `nothing` hides a shorter cue."""
+    """Words that negate, doubt, date or reassign the entities in their scope.
+
+    One that marks `nothing` hides a shorter cue.
+    """
 
     phrases: list[str]
     marks: Mark

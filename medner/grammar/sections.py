@@ -32,7 +32,9 @@ class SectionFinder:
     def __call__(self, tokens: Tokens) -> list[tuple[Section, Heading]]:
         found = list(self._headings(tokens))
         sections = []
-        for (first, body, rule), following in zip(found, [*(item.first for item in found[1:]), len(tokens)], strict=False):
+        for (first, body, rule), following in zip(
+            found, [*(item.first for item in found[1:]), len(tokens)], strict=False
+        ):
             if rule:
                 stop = self._stop(tokens, rule, body, following)
                 start, end = tokens.offsets(first, stop)

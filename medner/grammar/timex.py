@@ -17,7 +17,9 @@ def time_value(kind: str, parts: Parts, anchor: datetime.date | None, decimal: s
     # A regex cannot use a group's name twice, so alternatives number theirs.
     spellings = {"unit": ("unit2", "unit3", "period"), "shift": ("shift2",), "times": ("times_a_day",)}
     parts = {name: parts[other] for name, others in spellings.items() for other in others if other in parts} | parts
-    numbers = {name: parse_number(parts[name], decimal) for name in ("n", "n2", "n3", "times", "times2") if name in parts}
+    numbers = {
+        name: parse_number(parts[name], decimal) for name in ("n", "n2", "n3", "times", "times2") if name in parts
+    }
     if None in numbers.values():
         return None
     parts = parts | numbers

@@ -11,7 +11,10 @@ from medner.integrations.rows import shared_pipeline
 
 
 def annotate(texts: pandas.Series, dates: pandas.Series | None = None, **settings: Any) -> pandas.Series:
-    """A Document for each text, under the same index; None for a missing text. `settings` are those of `medner.load`."""
+    """A Document for each text, under the same index; None for a missing text.
+
+    `settings` are those of `medner.load`.
+    """
     pipeline = shared_pipeline(configure(**settings))
     days = [None] * len(texts) if dates is None else [None if pandas.isna(day) else day for day in dates]
     present = texts.notna().tolist()

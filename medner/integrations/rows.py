@@ -1,14 +1,14 @@
 """Annotate the rows of a table, in whatever process holds them."""
 
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
 from medner.assembly import assemble
 from medner.config import Config
-from medner.document import Document
 from medner.errors import describe
+from medner.formats.json import to_json
 from medner.pipeline import Pipeline
 
 DOCUMENT, ERROR = "medner", "medner_error"  # the columns that are added
@@ -23,11 +23,15 @@ def shared_pipeline(config: Config) -> Pipeline:
         return _assembled(config)
 
 
-def annotate_rows(config: Config, texts: Iterable[Any], dates: Iterable[Any]) -> Iterator[tuple[Document | None, str | None]]:
-    """Each row's document, or why it has none. A missing text has neither."""
+def annotate_rows(config: Config, texts: Iterable[Any], dates: Iterable[Any]) -> dict[str, list[str | None]]:
+    """Two columns: each row's document as JSON, or why it has none. A missing text has neither."""
     pipeline = shared_pipeline(config)
+    columns: dict[str, list[str | None]] = {DOCUMENT: [], ERROR: []}
     for text, date in zip(texts, dates, strict=False):
         try:
-            yield None if text is None else pipeline(text, date), None
+            document, failure = None if text is None else to_json(pipeline(text, date)).rstrip("\n"), None
         except Exception as error:
-            yield None, describe(error)
+            document, failure = None, describe(error)
+        columns[DOCUMENT].append(document)
+        columns[ERROR].append(failure)
+    return columns

@@ -31,14 +31,19 @@ def make_component(nlp: Language, name: str, settings: dict[str, Any]) -> "Compo
     for field in _FIELDS:
         if not Span.has_extension(field):
             Span.set_extension(field, getter=partial(_field, name=field))
-    Doc.set_extension(KEY, getter=lambda doc: Document.from_dict(doc.user_data[KEY]) if KEY in doc.user_data else None, force=True)
+    Doc.set_extension(
+        KEY, getter=lambda doc: Document.from_dict(doc.user_data[KEY]) if KEY in doc.user_data else None, force=True
+    )
     config = configure(**{"lang": nlp.lang} | settings)
     shared_pipeline(config)
     return Component(config)
 
 
 class Component:
-    """Puts every entity in `doc.spans["medner"]` and the outermost in `doc.ents`. `doc.user_data["date"]` is the note's date."""
+    """Puts every entity in `doc.spans["medner"]` and the outermost in `doc.ents`.
+
+    `doc.user_data["date"]` is the note's date.
+    """
 
     def __init__(self, config: Config) -> None:
         self._config = config

@@ -10,7 +10,6 @@ from pyspark.sql.types import StringType, StructField, StructType
 
 from medner.config import configure
 from medner.errors import MednerError
-from medner.formats.json import to_json
 from medner.integrations.rows import DOCUMENT, ERROR, annotate_rows
 from medner.text.tables import find_column
 
@@ -29,12 +28,13 @@ def annotate(frame: DataFrame, text_column: str = "text", date_column: str | Non
         raise MednerError(f"the DataFrame has no column {missing[0]!r}; it has: {', '.join(frame.columns)}")
 
     def annotate_batches(batches: Iterator[pyarrow.RecordBatch]) -> Iterator[pyarrow.RecordBatch]:
-        for rows in (batch.slice(start, _ROWS_AT_ONCE) for batch in batches for start in range(0, len(batch), _ROWS_AT_ONCE)):
+        for rows in (
+            batch.slice(start, _ROWS_AT_ONCE) for batch in batches for start in range(0, len(batch), _ROWS_AT_ONCE)
+        ):
             dates = rows.column(places[date_column]).to_pylist() if date_column else repeat(None)
-            results = list(annotate_rows(config, rows.column(places[text_column]).to_pylist(), dates))
-            documents = pyarrow.array([doc and to_json(doc).rstrip("\n") for doc, _ in results], pyarrow.string())
-            errors = pyarrow.array([error for _, error in results], pyarrow.string())
-            yield rows.append_column(DOCUMENT, documents).append_column(ERROR, errors)
+            for name, column in annotate_rows(config, rows.column(places[text_column]).to_pylist(), dates).items():
+                rows = rows.append_column(name, pyarrow.array(column, pyarrow.string()))
+            yield rows
 
     added = [StructField(name, StringType()) for name in (DOCUMENT, ERROR)]
     return frame.mapInArrow(annotate_batches, StructType(frame.schema.fields + added))

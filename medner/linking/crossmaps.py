@@ -34,13 +34,20 @@ class CrossMapper:
         direct = {concept.system for concept in concepts}
         for concept in concepts:
             for system, code in self.equals(concept.system, concept.code):
-                if system not in direct and (self._systems or system in MAPPED_BY_DEFAULT) and (system, code) not in found:
+                if (
+                    system not in direct
+                    and (self._systems or system in MAPPED_BY_DEFAULT)
+                    and (system, code) not in found
+                ):
                     name, kind = next(filter(None, (store.describe(system, code) for store in self._stores)), ("", ""))
                     found[system, code] = Concept(system, code, name, concept.score, kind)
         return [concept for concept in found.values() if not self._systems or concept.system.lower() in self._systems]
 
     def _equals(self, system: str, code: str) -> list[tuple[str, str]]:
-        """Each system is reached once, by the shortest way. No way leads through a classification, whose codes are broader."""
+        """Each system is reached once, by the shortest way.
+
+        No way leads through a classification, whose codes are broader.
+        """
         reached, frontier, found = {system}, [(system, code)], []
         for _ in range(_MOST_HOPS):
             targets: defaultdict[str, set[str]] = defaultdict(set)
@@ -49,7 +56,9 @@ class CrossMapper:
                     if to_system not in reached:
                         targets[to_system].add(to_code)
             reached |= targets.keys()
-            step = sorted((name, code) for name, codes in targets.items() if len(codes) <= _MOST_TARGETS for code in codes)
+            step = sorted(
+                (name, code) for name, codes in targets.items() if len(codes) <= _MOST_TARGETS for code in codes
+            )
             found += step
             frontier = [target for target in step if not target[0].startswith("ICD")]
         return found

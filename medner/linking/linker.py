@@ -37,7 +37,7 @@ class Link:
 class Linker:
     """Call it with a mention, or `pipe` many through it.
 
-    `ranker` has the `weights` and the `threshold`; `dense_weights` apply to a store searched with an encoder.
+    `ranker` has the `weights` and the `threshold`.
     """
 
     def __init__(self, retrievers: Sequence[Retriever], ranker: Mapping[str, Any], mapper: CrossMapper) -> None:
@@ -47,9 +47,11 @@ class Linker:
     def __call__(self, mention: str, label: str | None = None, top: int = 5) -> Link:
         if not isinstance(mention, str):
             raise TypeError(f"the mention must be a str, not {type(mention).__name__}")
-        scored = [item for retriever in self._retrievers for item in self._scored(retriever, mention.strip(), label, True)]
+        scored = [
+            item for retriever in self._retrievers for item in self._scored(retriever, mention.strip(), label, True)
+        ]
         ranked: dict[tuple[str, str], tuple[Concept, bool]] = {}
-        for item in sorted(scored, key=lambda item: (not self._accepts(item), -item.logit))[: 4 * top]:
+        for item in sorted(scored, key=lambda item: -item.logit)[: 4 * top]:
             for concept in self._mapper.chosen(item.concept):
                 ranked.setdefault((concept.system, concept.code), (concept, self._accepts(item)))
         best = list(ranked.values())[:top]
@@ -93,15 +95,15 @@ class Linker:
         if not key or len(mention) > LONGEST_TERM:
             return []
         found = retriever.wide(mention) if wide else retriever.close(mention)
-        weights = self._ranker["dense_weights" if retriever.dense else "weights"]
-        best: dict[tuple[str, str], _Scored] = {}
+        weights = self._ranker["weights"]
+        scored = []
         for (hit, step, *_), features in describe(key, label, found, store.loosen):
             # The user's own term means what the user says, even if that is two things.
             vouched = step is Step.EXACT and store.meta.get("recognise") and fits(label, hit)
             score = _CERTAIN if vouched else logit(features, weights)
             # Drug names are too alike to accept a near miss, and so is a term that says more than the mention.
-            risky = step is Step.SIMILAR and ("CHEM" in hit.labels or label == "CHEM" or not features["within_mention"])
-            if (hit.system, hit.code) not in best or score > best[hit.system, hit.code].logit:
-                concept = Concept(hit.system, hit.code, hit.name, probability(score), hit.type)
-                best[hit.system, hit.code] = _Scored(score, concept, not risky)
-        return sorted(best.values(), key=lambda item: (-item.logit, item.concept.code))
+            risky = step is Step.SIMILAR and ("CHEM" in hit.labels or label == "CHEM" or not features["says_no_more"])
+            scored.append(
+                _Scored(score, Concept(hit.system, hit.code, hit.name, probability(score), hit.type), not risky)
+            )
+        return sorted(scored, key=lambda item: (-item.logit, item.concept.code))

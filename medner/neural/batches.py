@@ -1,6 +1,7 @@
 """Several windows' inputs as one, for the torch engine and for training."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 import torch
@@ -11,7 +12,7 @@ from medner.neural.features import PAD, LinkInput, SpanInput
 
 def token_offsets(inputs: Sequence[SpanInput]) -> list[int]:
     """Where each window's tokens start among the batch's token states."""
-    return np.cumsum([0, *(item.edges.shape[1] for item in inputs[:-1])]).tolist()
+    return list(accumulate((item.edges.shape[1] for item in inputs[:-1]), initial=0))
 
 
 def span_batch(inputs: Sequence[SpanInput]) -> list[Tensor]:

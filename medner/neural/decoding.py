@@ -88,7 +88,9 @@ class Recogniser:
                 links.append(link_input(np.ascontiguousarray(mentions), gaps, len(self._linked)))
                 waiting.append((findings, window, spans))
                 states.append(state)
-        for (findings, window, spans), link, scored in zip(waiting, links, self._engine.link(states, links), strict=True):
+        for (findings, window, spans), link, scored in zip(
+            waiting, links, self._engine.link(states, links), strict=True
+        ):
             self._describe(findings, window, spans, link.pairs, *scored)
 
     def _choose(self, findings: Findings, window: Window, spans: Integers, scores: Floats) -> list[_Span]:
@@ -130,7 +132,13 @@ class Recogniser:
         return False
 
     def _describe(
-        self, findings: Findings, window: Window, spans: list[_Span], pairs: Integers, attributes: Floats, relations: Floats
+        self,
+        findings: Findings,
+        window: Window,
+        spans: list[_Span],
+        pairs: Integers,
+        attributes: Floats,
+        relations: Floats,
     ) -> None:
         owned = [window.own_first <= span.first < window.own_stop for span in spans]
         for _, place, column in sorted(_above(attributes[:, : len(self.scheme.values)], _ATTRIBUTE_THRESHOLD)):

@@ -50,14 +50,22 @@ class Spotter(nn.Module):
         size = encoder.config.hidden_size
         self.encoder = encoder
         encoder.pooler = None  # type: ignore[assignment]
-        self.marks = _table(len(mark_names(scheme.hints)), encoder.get_input_embeddings().weight.shape[1])
+        self.marks = _table(
+            len(mark_names(scheme.hints)), encoder.get_input_embeddings().get_parameter("weight").shape[1]
+        )
         self.sides = nn.Linear(size, 3 * _SPAN_SIZE)
         self.widths = _table(WIDEST, _SPAN_SIZE, 0.1)
         self.labels = _output(_SPAN_SIZE, len(scheme.labels), -7.0)
         self.hints = _table(len(scheme.hints) + 1, len(scheme.labels))
 
     def forward(
-        self, pieces: Tensor, marks: Tensor, edges: Tensor, spans: Tensor, span_marks: Tensor, mask: Tensor | None = None
+        self,
+        pieces: Tensor,
+        marks: Tensor,
+        edges: Tensor,
+        spans: Tensor,
+        span_marks: Tensor,
+        mask: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
         """Span logits and token states. In a padded batch, `edges` index the pieces of all rows laid end to end."""
         embedded = self.encoder.get_input_embeddings()(pieces) + self.marks(marks).sum(-2)
@@ -94,7 +102,7 @@ class _EntityLayer(nn.Module):
         scores = query @ key.transpose(1, 2) * size**-0.5 + 4 * self.bias(nearness).permute(2, 0, 1)
         attended = scores.masked_fill(nearness == 0, -1e4).softmax(-1) @ value
         entities = entities + self.dropout(self.merge(attended.transpose(0, 1).reshape(-1, _ENTITY_SIZE)))
-        return entities + self.dropout(self.mix(self.before_mixing(entities)))
+        return entities.add(self.dropout(self.mix(self.before_mixing(entities))))
 
 
 class Linker(nn.Module):
@@ -127,7 +135,9 @@ class Linker(nn.Module):
         passed = self.between(states).float().cumsum(0)
         distance = (pairs[3] - pairs[2] + 1).unsqueeze(-1)
         between = (passed.index_select(0, pairs[3]) - passed.index_select(0, pairs[2])) / distance
-        added = head.index_select(0, pairs[0]) + tail.index_select(0, pairs[1]) + between + self.marks(pair_marks).sum(1)
+        added = (
+            head.index_select(0, pairs[0]) + tail.index_select(0, pairs[1]) + between + self.marks(pair_marks).sum(1)
+        )
         multiplied = head_factor.index_select(0, pairs[0]) * tail_factor.index_select(0, pairs[1])
         combined = torch.relu(self.combine(torch.cat([torch.relu(added), multiplied], -1)))
         return self.attributes(entities).float(), self.relations(combined).float()
@@ -154,7 +164,8 @@ class Network(nn.Module):
         self.linker = Linker(encoder.config.hidden_size, scheme)
 
     def with_scheme(self, scheme: Scheme) -> "Network":
-        """A network for another scheme, on the same encoder, that keeps what was learned about all that the two share."""
+        """A network for another scheme, on the same encoder, that keeps what was learned about all that the two
+        share."""
         network = Network(self.spotter.encoder, scheme)
         old, new = _named_axes(self.scheme), _named_axes(scheme)
         with torch.no_grad():
@@ -169,7 +180,9 @@ class Network(nn.Module):
                     number = {item: place for place, item in enumerate(before)}
                     shared = [(number[item], place) for place, item in enumerate(after) if item in number]
                     places.append(torch.tensor(shared, dtype=torch.long).reshape(-1, 2).T)
-                origin, destination = (torch.meshgrid([axis[side] for axis in places], indexing="ij") for side in (0, 1))
+                origin, destination = (
+                    torch.meshgrid([axis[side] for axis in places], indexing="ij") for side in (0, 1)
+                )
                 target[destination] = source[origin]
         return network
 

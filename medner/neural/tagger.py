@@ -35,18 +35,31 @@ class Tagger:
             self._tokenizer = AutoTokenizer.from_pretrained(name)
             model, loading = AutoModelForTokenClassification.from_pretrained(name, output_loading_info=True)
         except (OSError, ValueError):
-            raise MednerError(f"{name} is neither a medner model nor a token classifier that the hub can give") from None
+            raise MednerError(
+                f"{name} is neither a medner model nor a token classifier that the hub can give"
+            ) from None
         if loading["missing_keys"]:
             raise MednerError(f"{name} has no trained token-classification head; use it as --base for medner train")
         self._model = model.to(device, torch.float16 if device == "cuda" else torch.float32).eval()
         self._limit = min(self._tokenizer.model_max_length, model.config.max_position_embeddings - 2)
-        tags = {number: (tag[0], tag[2:]) if tag.startswith(_PREFIXES) else ("I", tag) for number, tag in model.config.id2label.items()}
+        tags = {
+            number: (tag[0], tag[2:]) if tag.startswith(_PREFIXES) else ("I", tag)
+            for number, tag in model.config.id2label.items()
+        }
         if unknown := set(renamed) - {label for _, label in tags.values()}:
-            raise MednerError(f"{name} has no label {unknown.pop()}; it has {', '.join(sorted({label for _, label in tags.values()}))}")
-        self._tags = {number: (place, "" if label == "O" else renamed.get(label, label)) for number, (place, label) in tags.items()}
+            raise MednerError(
+                f"{name} has no label {unknown.pop()}; it has "
+                f"{', '.join(sorted({label for _, label in tags.values()}))}"
+            )
+        self._tags = {
+            number: (place, "" if label == "O" else renamed.get(label, label))
+            for number, (place, label) in tags.items()
+        }
         self.labels = frozenset(label for _, label in self._tags.values() if label)
         self._why = Reason("model", Path(name).name)
-        sample = b"".join(parameter.detach().flatten()[:256].float().cpu().numpy().tobytes() for parameter in model.parameters())
+        sample = b"".join(
+            parameter.detach().flatten()[:256].float().cpu().numpy().tobytes() for parameter in model.parameters()
+        )
         self.fingerprint = hashlib.sha256(sample).hexdigest()[:16]
 
     def __call__(self, texts: Sequence[tuple[Document, Tokens]]) -> list[Tagged]:
@@ -74,7 +87,12 @@ class Tagger:
         text = doc.text[start:end].encode(errors="replace").decode()
         alone = stop - first == 1
         encoded = self._tokenizer(
-            text, return_offsets_mapping=True, return_tensors="pt", split_special_tokens=True, truncation=alone, max_length=self._limit if alone else None
+            text,
+            return_offsets_mapping=True,
+            return_tensors="pt",
+            split_special_tokens=True,
+            truncation=alone,
+            max_length=self._limit if alone else None,
         )
         offsets = encoded.pop("offset_mapping")[0].tolist()
         if len(offsets) > self._limit:

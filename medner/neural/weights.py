@@ -35,7 +35,7 @@ class _SpotterGraph(nn.Module):
 
 
 class _LinkerGraph(_SpotterGraph):
-    def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
         return self.network.link(*inputs)
 
 
@@ -77,7 +77,11 @@ def _quantise(network: Network, path: Path) -> None:
             names[name] = found
     words = network.spotter.encoder.get_input_embeddings().weight
     chosen = {names.get(name) for name, parameter in network.named_parameters() if parameter is words}
-    chosen |= {names.get(name) for name in _linear_weights(network) if network.get_parameter(name).numel() > _SMALLEST_QUANTISED}
+    chosen |= {
+        names.get(name)
+        for name in _linear_weights(network)
+        if network.get_parameter(name).numel() > _SMALLEST_QUANTISED
+    }
     nodes = [node for node in model.graph.node if chosen.intersection(node.input)]
     logging.disable(logging.WARNING)  # its advice to pre-process the graph
     try:

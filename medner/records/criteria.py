@@ -22,7 +22,11 @@ def criteria(facts: Facts) -> Iterator[Record]:
             continue
         body, stop = tokens.covering(section.body, section.end)
         one_line = all(gap < Gap.LINE for gap in tokens.gaps[body:stop])
-        opens = [i for i in range(body, stop) if i == body or tokens.gaps[i] >= (Gap.SENTENCE if one_line else Gap.SHORT_LINE)]
+        opens = [
+            i
+            for i in range(body, stop)
+            if i == body or tokens.gaps[i] >= (Gap.SENTENCE if one_line else Gap.SHORT_LINE)
+        ]
         for first, last in pairwise([*opens, stop]):
             if (first := first + marker_length(tokens, first)) < last:
                 start, end = tokens.offsets(first, last)

@@ -30,7 +30,9 @@ class Facts:
     def holders(self, entity: Entity, *labels: str) -> list[Entity]:
         """The longer entities with these labels that `entity` is part of."""
         near = self.index.overlapping(entity.start, entity.end)
-        return [other for other in near if other.label in labels and other.contains(entity) and not entity.contains(other)]
+        return [
+            other for other in near if other.label in labels and other.contains(entity) and not entity.contains(other)
+        ]
 
 
 def first_text(entities: list[Entity]) -> str | None:

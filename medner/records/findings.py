@@ -29,7 +29,8 @@ def measurements(facts: Facts) -> Iterator[Record]:
 
 
 def timeline(facts: Facts) -> list[Record]:
-    """A row for each event tied to a date or time: those with a calendar date first, in order, then the rest as written."""
+    """A row for each event tied to a date or time: those with a calendar date first, in order, then the rest as
+    written."""
     rows = [
         mention(event, "event")
         | {"label": event.label, "relation": relation, "when": time.text, "timex": value_of(time, "timex")}

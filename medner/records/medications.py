@@ -14,7 +14,12 @@ from medner.text.tokens import Gap
 _MILLIGRAMS = {"g": 1000, "mg": 1, "ug": 0.001, "ng": 0.000001}
 _PIECES = ("{tbl}", "{capsule}", "{sachet}", "{vial}", "{puff}", "{patch}", "{suppository}")
 _DRUG_TYPES = ("Pharmacologic Substance", "Antibiotic", "Clinical Drug", "Vitamin")
-_STATES = {"Negated": "not_taken", "Speculated": "uncertain", "Hypothetical": "conditional", "Contraindicated": "contraindicated"}
+_STATES = {
+    "Negated": "not_taken",
+    "Speculated": "uncertain",
+    "Hypothetical": "conditional",
+    "Contraindicated": "contraindicated",
+}
 _LOOK_AHEAD = 5  # tokens after a regimen in which "si dolor" still belongs to it
 
 
@@ -27,12 +32,12 @@ class Medications:
 
     divided: PhraseSet
     as_needed: PhraseSet
-    meanings: Mapping[tuple[str | None, str | None], str]
+    meanings: Mapping[tuple[str, str], str]
 
     def __call__(self, facts: Facts) -> Iterator[Record]:
         for drug in facts.doc.labelled("CHEM"):
             why = drug.why.get("Assertion")
-            meaning = self.meanings.get((why.rule if why else None, drug.attributes.get("Assertion")))
+            meaning = self.meanings.get(((why and why.rule) or "", drug.attributes.get("Assertion", "")))
             if not (meaning or _is_medication(facts, drug)):
                 continue
             doses, frequencies = facts.details(drug, "Dose"), facts.details(drug, "Frequency")
@@ -59,7 +64,9 @@ class Medications:
     def _says(self, facts: Facts, phrases: PhraseSet, drug: Entity, beyond: int) -> bool:
         """Whether one of the phrases stands among the drug's details or just after them."""
         tokens = facts.tokens
-        first, stop = tokens.covering(drug.end, max(entity.end for entity in [drug, *facts.details(drug, *DRUG_DETAILS)]))
+        first, stop = tokens.covering(
+            drug.end, max(entity.end for entity in [drug, *facts.details(drug, *DRUG_DETAILS)])
+        )
         for i in range(first, min(stop + beyond, len(tokens))):
             if i >= stop and (
                 tokens.gaps[i] >= Gap.SHORT_LINE
@@ -71,8 +78,13 @@ class Medications:
                 return True
         return False
 
-    def _daily(self, facts: Facts, drug: Entity, doses: list[Entity], frequencies: list[Entity]) -> tuple[float, str] | None:
-        """Only where it follows: one exact strength, at most one count of pieces, and one exact schedule. Masses are in mg."""
+    def _daily(
+        self, facts: Facts, drug: Entity, doses: list[Entity], frequencies: list[Entity]
+    ) -> tuple[float, str] | None:
+        """Only where it follows: one exact strength, at most one count of pieces, and one exact schedule.
+
+        Masses are in mg.
+        """
         values = [dose.value or {} for dose in doses]
         if any("amount" not in value or {"amount_max", "amounts", "comparator"} & set(value) for value in values):
             return None

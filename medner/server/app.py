@@ -74,7 +74,9 @@ def create_app(config: Config, workers: int, token: str | None = None) -> ASGIAp
     @app.exception_handler(RequestValidationError)
     def invalid(request: Request, error: RequestValidationError) -> Response:
         """The default reply repeats the body."""
-        return JSONResponse({"detail": [{key: fault[key] for key in ("type", "loc", "msg")} for fault in error.errors()[:20]]}, 422)
+        return JSONResponse(
+            {"detail": [{key: fault[key] for key in ("type", "loc", "msg")} for fault in error.errors()[:20]]}, 422
+        )
 
     @app.exception_handler(MednerError)
     def refused(request: Request, error: MednerError) -> Response:
@@ -88,12 +90,19 @@ def create_app(config: Config, workers: int, token: str | None = None) -> ASGIAp
     @app.post("/annotate/batch")
     async def annotate_batch(notes: Notes) -> Response:
         """Annotate several notes. Returns `documents`, in the same order."""
-        return await answer(lambda: {"documents": [doc.to_dict() for doc in pipeline.pipe(map(Note.document, notes.documents))]})
+        return await answer(
+            lambda: {"documents": [doc.to_dict() for doc in pipeline.pipe(map(Note.document, notes.documents))]}
+        )
 
     @app.post("/link")
     async def link(asked: Mentions) -> Response:
-        """Code mentions without documents. Returns `links`, each with ranked `concepts` and whether the best is `accepted`."""
-        return await answer(lambda: {"links": [found.to_dict() for found in linker.pipe(asked.mentions, asked.label, asked.top)]})
+        """Code mentions without documents.
+
+        Returns `links`, each with ranked `concepts` and whether the best is `accepted`.
+        """
+        return await answer(
+            lambda: {"links": [found.to_dict() for found in linker.pipe(asked.mentions, asked.label, asked.top)]}
+        )
 
     @app.post("/render")
     async def render(shown: Shown) -> Response:
@@ -103,7 +112,11 @@ def create_app(config: Config, workers: int, token: str | None = None) -> ASGIAp
             doc = Document.from_dict(shown.document)
             if shown.corrected:
                 pipeline.revise(doc)
-            return {"html": html.fragment(doc), "brat": doc.to_brat(), "document": doc.to_dict() if shown.corrected else None}
+            return {
+                "html": html.fragment(doc),
+                "brat": doc.to_brat(),
+                "document": doc.to_dict() if shown.corrected else None,
+            }
 
         return await answer(rendered)
 

@@ -21,12 +21,17 @@ _HEADERS = {
     "Cache-Control": "no-store",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
-    "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:; frame-ancestors 'none'",
+    "Content-Security-Policy": (
+        "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:; frame-ancestors 'none'"
+    ),
 }
 
 
 class Guard:
-    """Without a token, only loopback host names are served, which stops DNS rebinding. A page on another site is refused either way."""
+    """Without a token, only loopback host names are served, which stops DNS rebinding.
+
+    A page on another site is refused either way.
+    """
 
     def __init__(self, app: ASGIApp, token: str | None) -> None:
         self._app, self._token, self._waiting = app, token, 0

@@ -13,12 +13,16 @@ def reference_page(openapi: dict[str, Any]) -> str:
                 parts.append(f"<p>Body: {_type(body['content']['application/json']['schema'])}</p>")
     for name, schema in openapi["components"]["schemas"].items():
         rows = "".join(
-            f"<tr><td>{key}</td><td>{_type(field)}</td><td>{'required' if key in schema.get('required', ()) else ''}</td>"
+            f"<tr><td>{key}</td><td>{_type(field)}</td><td>"
+            f"{'required' if key in schema.get('required', ()) else ''}</td>"
             f"<td>{escape(field.get('description', ''))}</td></tr>"
             for key, field in schema["properties"].items()
         )
         parts.append(f'<h3 id="{name}">{name}</h3><table>{rows}</table>')
-    head = '<meta charset="utf-8"><title>medner API</title><link rel="stylesheet" href="static/style.css"><link rel="icon" href="data:,">'
+    head = (
+        '<meta charset="utf-8"><title>medner API</title><link rel="stylesheet" href="static/style.css"><link '
+        'rel="icon" href="data:,">'
+    )
     return f'<!doctype html><html lang="en"><head>{head}</head><body><h1>medner API</h1>{"".join(parts)}</body></html>'
 
 

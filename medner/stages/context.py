@@ -34,7 +34,9 @@ class Context:
 
     def __init__(self, book: RuleBook, policy: str) -> None:
         self._engine, self._policy = ContextEngine(book), policy
-        self._labels = {rule: frozenset(expand(rule.labels, book.lists)) for rule in book.headings if rule.marks != "nothing"}
+        self._labels = {
+            rule: frozenset(expand(rule.labels, book.lists)) for rule in book.headings if rule.marks != "nothing"
+        }
 
     def __call__(self, draft: Draft) -> None:
         if self._policy == "rules":

@@ -31,7 +31,9 @@ class Exceptions:
             compiled = _Compiled(rule, expand(rule.labels, book.lists), after, expand(rule.after_labels, book.lists))
             for key in keys_of(rule.phrases, book.lists):
                 self._rules[" ".join(self._stems(key.split()))].append(compiled)
-        self._adding = PhraseMatcher({key: key for key, rules in self._rules.items() if any(NO_ENTITY in r.labels for r in rules)})
+        self._adding = PhraseMatcher(
+            {key: key for key, rules in self._rules.items() if any(NO_ENTITY in r.labels for r in rules)}
+        )
 
     def _stems(self, keys: list[str]) -> list[str]:
         return list(map(self._stem, keys))
@@ -57,7 +59,9 @@ class Exceptions:
             for rule, labels, after, after_labels in self._rules.get(key, ()):
                 if entity.label not in labels and (labels or entity.label == NO_ENTITY):
                     continue
-                if after and not any(len(words) <= first and stems[first - len(words) : first] == words for words in after):
+                if after and not any(
+                    len(words) <= first and stems[first - len(words) : first] == words for words in after
+                ):
                     continue
                 before = index.overlapping(*draft.tokens.offsets(first - 1, first)) if first else []
                 if not after_labels or ({other.label for other in before} or {NO_ENTITY}) & set(after_labels):

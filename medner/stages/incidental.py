@@ -10,7 +10,8 @@ _NAMESAKES = {*((inner, outer) for inner in ("DISO", SYMPTOM) for outer in ("PRO
 
 
 def mark_incidental(draft: Draft) -> None:
-    """Besides namesakes: whatever is inside an unaffirmed mention, and a symptom that holds its own denial ("sin fiebre")."""
+    """Besides namesakes: whatever is inside an unaffirmed mention, and a symptom that holds its own denial
+    ("sin fiebre")."""
     entities = [entity for entity in draft.doc.entities if entity.label not in CUE_LABELS]
     index = SpanIndex(entities)
     for entity in entities:

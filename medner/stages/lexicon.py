@@ -29,5 +29,7 @@ class TermMatches:
             capitals = "".join(tokens.words[first:stop]).isupper()
             for label, needs_capitals, reliability in spellings:
                 if capitals or not needs_capitals:
-                    entity = draft.doc.entity(label, [tokens.offsets(first, stop)], score=reliability, why={"entity": why})
+                    entity = draft.doc.entity(
+                        label, [tokens.offsets(first, stop)], score=reliability, why={"entity": why}
+                    )
                     draft.terms.append(Proposal(entity, self.trust))

@@ -18,7 +18,9 @@ def merge(draft: Draft) -> None:
     merger = _Merger(draft)
     for proposal in draft.patterns:
         merger.offer_pattern(proposal)
-    for proposal in sorted(draft.terms, key=lambda p: (p.trust != "override", p.entity.start - p.entity.end, -p.entity.score)):
+    for proposal in sorted(
+        draft.terms, key=lambda p: (p.trust != "override", p.entity.start - p.entity.end, -p.entity.score)
+    ):
         merger.offer_term(proposal)
     draft.doc.entities = [entity for entity in draft.doc.entities if entity not in merger.dropped]
     draft.doc.settle()
@@ -38,6 +40,9 @@ class _Merger:
         rivals = [other for other in near if other.label in DETAILS or other.label == entity.label]
         if entity.label in self._known and (trust == "fallback" or (trust == "fill" and near)):
             return
+        if trust == "override":
+            on_span = self._index.overlapping(entity.start, entity.end)
+            rivals += [other for other in on_span if other.fragments == entity.fragments and other not in rivals]
         if any(rival in self._taken or (rival.contains(entity) and not entity.contains(rival)) for rival in rivals):
             return
         self._accept(entity, rivals)
@@ -49,7 +54,9 @@ class _Merger:
             if entity.label in self._known:
                 if trust == "fill" and not near:
                     self._accept(entity, [])
-            elif all(other.label != entity.label and other.contains(entity) and not entity.contains(other) for other in near):
+            elif all(
+                other.label != entity.label and other.contains(entity) and not entity.contains(other) for other in near
+            ):
                 self._accept(entity, [])
             return
         same = [other for other in near if other.fragments == entity.fragments]
@@ -62,13 +69,19 @@ class _Merger:
 
     def _near(self, entity: Entity) -> list[Entity]:
         layer = entity.label == SYMPTOM
-        return [other for other in self._index.overlapping(entity.start, entity.end) if (other.label == SYMPTOM) == layer]
+        return [
+            other for other in self._index.overlapping(entity.start, entity.end) if (other.label == SYMPTOM) == layer
+        ]
 
     def _accept(self, entity: Entity, rivals: list[Entity]) -> None:
         for rival in rivals:
             self._index.remove(rival)
         if rivals:
             heir = rivals[0]
+            if heir.label != entity.label:  # who a person is says nothing of a drug or a date
+                for name in ("Experiencer", "Population_data"):
+                    heir.attributes.pop(name, None)
+                    heir.why.pop(name, None)
             if (heir.label, heir.fragments) != (entity.label, entity.fragments):
                 heir.label, heir.fragments, heir.text = entity.label, entity.fragments, entity.text
                 heir.start, heir.end, heir.score = entity.start, entity.end, entity.score

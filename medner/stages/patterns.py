@@ -18,5 +18,7 @@ class PatternMatches:
     def __call__(self, draft: Draft) -> None:
         for first, stop, rule, _ in self.engine.find(draft.tokens, self.rules):
             why = dict.fromkeys(["entity", *rule.attributes], Reason("pattern", rule.id))
-            entity = draft.doc.entity(rule.label, [draft.tokens.offsets(first, stop)], why=why, attributes=dict(rule.attributes))
+            entity = draft.doc.entity(
+                rule.label, [draft.tokens.offsets(first, stop)], why=why, attributes=dict(rule.attributes)
+            )
             draft.patterns.append(Proposal(entity, rule.trust))

@@ -31,7 +31,9 @@ def vote(draft: Draft) -> None:
     index, elected = SpanIndex(), {}
     for key in sorted(ballots, key=lambda key: (-shares[key], -max(entity.score for _, entity in ballots[key]), key)):
         entity = ballots[key][0][1]
-        if shares[key] >= 0.5 and all(other.label != entity.label for other in index.overlapping(entity.start, entity.end)):
+        if shares[key] >= 0.5 and all(
+            other.label != entity.label for other in index.overlapping(entity.start, entity.end)
+        ):
             index.add(entity)
             elected[key] = entity
             entity.score = round(shares[key] * max(found.score for _, found in ballots[key]), 3)

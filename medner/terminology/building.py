@@ -60,7 +60,9 @@ INSERT INTO gram_counts SELECT term, doc FROM vocabulary;
 
 def fill_store(database: sqlite3.Connection, rows: Iterable[Row], loosen: Loosener, **about: Any) -> dict[str, Any]:
     """Returns the store's metadata: `about`, with what was `kept` and `dropped`."""
-    database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -200000;" + _TABLES)
+    database.executescript(
+        "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -200000;" + _TABLES
+    )
     dropped: Counter[str] = Counter()
     words: set[str] = set()
     digest, rows = hashlib.sha256(), iter(rows)
@@ -83,7 +85,10 @@ def fill_store(database: sqlite3.Connection, rows: Iterable[Row], loosen: Loosen
     database.executemany("INSERT INTO words VALUES (?)", ((word,) for word in sorted(words)))
     offered = database.execute("SELECT count(*) FROM incoming").fetchone()[0]
     database.executescript(_INDEXES)
-    kept = {table: database.execute(f"SELECT count(*) FROM {table}").fetchone()[0] for table in ("terms", "concepts", "parents", "maps")}
+    kept = {
+        table: database.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
+        for table in ("terms", "concepts", "parents", "maps")
+    }
     dropped["repeated"] = offered - kept["terms"]
     if not (kept["terms"] or kept["maps"]):
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in (+dropped).items())

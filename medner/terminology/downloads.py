@@ -15,7 +15,10 @@ _GITHUB = "https://raw.githubusercontent.com"
 # The ontology, then its translation, which a language may lack.
 OPEN_TERMINOLOGIES = {
     "hpo": [f"{_OBO}/hp.obo", f"{_GITHUB}/obophenotype/hpo-translations/master/babelon/hp-{{lang}}.babelon.tsv"],
-    "doid": [f"{_OBO}/doid.obo", f"{_GITHUB}/DiseaseOntology/HumanDiseaseOntology/main/src/ontology/releases/translations/doid-{{lang}}.obo"],
+    "doid": [
+        f"{_OBO}/doid.obo",
+        f"{_GITHUB}/DiseaseOntology/HumanDiseaseOntology/main/src/ontology/releases/translations/doid-{{lang}}.obo",
+    ],
     "mondo": [f"{_OBO}/mondo.obo"],
 }
 

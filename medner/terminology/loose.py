@@ -15,11 +15,12 @@ class Loosener:
     def __init__(self, settings: dict[str, Any]) -> None:
         self.settings = settings
         self._ignored, self._ordered = (set(map(phrase_key, settings[name])) for name in ("ignored", "ordered"))
+        self._same: dict[str, str] = settings["same"]
         self._rewrites = [(re.compile(pattern), replacement) for pattern, replacement in settings["rewrites"]]
         self.stem = lru_cache(maxsize=1 << 17)(self._stem)
 
     def _stem(self, word: str) -> str:
-        word = self.settings["same"].get(word, word)
+        word = self._same.get(word, word)
         if len(word) >= _SHORTEST_REWRITTEN and word.isalpha():
             for pattern, replacement in self._rewrites:
                 word = pattern.sub(replacement, word)
@@ -28,7 +29,7 @@ class Loosener:
     def words(self, key: str) -> list[str]:
         """A match key's words that carry meaning."""
         words = key.split()
-        return [self.settings["same"].get(word, word) for word in words if word not in self._ignored] or words
+        return [self._same.get(word, word) for word in words if word not in self._ignored] or words
 
     def __call__(self, key: str) -> str:
         words = self.words(key)

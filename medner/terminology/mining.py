@@ -9,6 +9,8 @@ from medner.terminology.rows import Entry, Row, Term
 from medner.text.keys import phrase_key
 from medner.text.phrases import PhraseMatcher
 
+_NEVER_FOUND = 0.01  # as a reliability; 0 means that the term was not mined
+
 
 def takes_code(entity: Entity) -> bool:
     """Cues have no codes, and nor have times and amounts with numbers; "crónico" and "positivo" do."""
@@ -22,6 +24,7 @@ def mine_terms(documents: Sequence[Document]) -> Iterator[Row]:
     uses: Counter[tuple[str, str, str, str]] = Counter()
     spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
     names: defaultdict[tuple[str, str], Counter[tuple[str, str]]] = defaultdict(Counter)
+    labels: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for doc in documents:
         for entity in doc.entities:
             term = " ".join(doc.text[start:end] for start, end in entity.fragments)
@@ -34,11 +37,15 @@ def mine_terms(documents: Sequence[Document]) -> Iterator[Row]:
             for code, concept in concepts.items():
                 uses[key, entity.label, *code] += 1
                 names[code][concept.name, concept.type] += 1
+                labels[code][entity.label] += 1
     matcher = PhraseMatcher({key: key for key in spellings})
     seen = Counter(key for doc in documents for _, _, key in matcher.find(phrase_key(doc.text).split()))
     for code, named in sorted(names.items()):
         name, kind = named.most_common(1)[0][0]
         yield Entry(*code, name, type=kind)
+        # A name is often English, and near enough to the Spanish to help a search. It is never looked for in text.
+        if name and phrase_key(name) not in spellings:
+            yield Term(name, *code, labels[code].most_common(1)[0][0], 1, 1, _NEVER_FOUND)
     for (key, label, system, number), count in sorted(uses.items()):
-        reliability = max(round(marked[key, label] / (max(seen[key], marked[key, label]) + 0.5), 2), 0.01)
+        reliability = max(round(marked[key, label] / (max(seen[key], marked[key, label]) + 0.5), 2), _NEVER_FOUND)
         yield Term(spellings[key].most_common(1)[0][0], system, number, label, count, coded[key, label], reliability)

@@ -15,8 +15,8 @@ from medner.terminology.building import FORMAT, fill_store
 from medner.terminology.loose import Loosener
 from medner.terminology.rows import Row
 
-_HIT = """SELECT key, term, system, code, name, iif(label = '', labels, label), type, terms.uses, mentions, concepts.uses
-    FROM terms JOIN concepts USING (system, code) WHERE """
+_HIT = """SELECT key, term, system, code, name, iif(label = '', labels, label), type,
+    terms.uses, mentions, concepts.uses FROM terms JOIN concepts USING (system, code) WHERE """
 _LONGEST_ABBREVIATION = 4
 
 
@@ -103,14 +103,18 @@ class Store:
 
     def words_starting(self, prefix: str) -> list[str]:
         """Stems, as loose keys spell them."""
-        return [word for (word,) in self._rows("SELECT word FROM words WHERE word BETWEEN ? AND ?", [prefix, prefix + "\uffff"])]
+        return [
+            word
+            for (word,) in self._rows("SELECT word FROM words WHERE word BETWEEN ? AND ?", [prefix, prefix + "\uffff"])
+        ]
 
     def spellings(self, reliability: float, uses: int = 0) -> dict[str, list[Spelling]]:
         """The terms to find in text. A mined term must be this reliable and have been marked this often."""
         found: defaultdict[str, list[Spelling]] = defaultdict(list)
         for key, term, labels, share in self._rows(
             """SELECT key, term, iif(label = '', coalesce(labels, ''), label), reliability
-            FROM terms LEFT JOIN concepts USING (system, code) WHERE reliability = 0 OR (reliability >= ? AND mentions >= ?)""",
+            FROM terms LEFT JOIN concepts USING (system, code)
+            WHERE reliability = 0 OR (reliability >= ? AND mentions >= ?)""",
             [reliability, uses],
         ):
             spellings = (Spelling(label, is_abbreviation(term), share or 1.0) for label in labels.split() or [""])
@@ -119,15 +123,21 @@ class Store:
 
     def describe(self, system: str, code: str) -> tuple[str, str] | None:
         """A concept's name and type."""
-        return next(iter(self._rows("SELECT name, type FROM concepts WHERE system = ? AND code = ?", [system, code])), None)
+        return next(
+            iter(self._rows("SELECT name, type FROM concepts WHERE system = ? AND code = ?", [system, code])), None
+        )
 
     def maps(self, system: str, code: str) -> list[tuple[str, str]]:
         return self._rows("SELECT to_system, to_code FROM maps WHERE system = ? AND code = ?", [system, code])
 
     def parents(self, system: str, code: str) -> list[str]:
-        return [parent for (parent,) in self._rows("SELECT parent FROM parents WHERE system = ? AND code = ?", [system, code])]
+        return [
+            parent
+            for (parent,) in self._rows("SELECT parent FROM parents WHERE system = ? AND code = ?", [system, code])
+        ]
 
     def descendants(self, system: str, code: str) -> list[str]:
         query = """WITH RECURSIVE below(code) AS (VALUES (?2) UNION
-            SELECT parents.code FROM below JOIN parents ON system = ?1 AND parent = below.code) SELECT code FROM below"""
+            SELECT parents.code FROM below JOIN parents ON system = ?1 AND parent = below.code)
+            SELECT code FROM below"""
         return [found for (found,) in self._rows(query, [system, code]) if found != code]

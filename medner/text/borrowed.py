@@ -9,7 +9,10 @@ from medner.text.tokens import Gap, Segmenter, Tokens
 
 
 class BorrowedSentences:
-    """`choice` is "spacy:MODEL" or "stanza". The tokens stay medner's, which the model was trained on, and so do line breaks."""
+    """`choice` is "spacy:MODEL" or "stanza".
+
+    The tokens stay medner's, which the model was trained on, and so do line breaks.
+    """
 
     def __init__(self, segment: Segmenter, choice: str, lang: str) -> None:
         library, _, model = choice.partition(":")
@@ -21,7 +24,9 @@ class BorrowedSentences:
     def __call__(self, text: str) -> Tokens:
         tokens = self._segment(text)
         with self._lock:
-            opening = {bisect_right(tokens.ends, start) for start in self._starts(text.encode(errors="replace").decode())}
+            opening = {
+                bisect_right(tokens.ends, start) for start in self._starts(text.encode(errors="replace").decode())
+            }
         for i, gap in enumerate(tokens.gaps):
             if gap < Gap.LINE and i in opening:
                 tokens.gaps[i] = Gap.SENTENCE if gap < Gap.WRAP else Gap.LINE

@@ -34,16 +34,20 @@ def _reading(data: bytes) -> CharsetMatch:
     return best
 
 
-def open_text(opener: Callable[[], IO[bytes]]) -> IO[str]:
+def opener(path: Path) -> Callable[[], IO[bytes]]:
+    return lambda: path.open("rb")
+
+
+def open_text(open_bytes: Callable[[], IO[bytes]]) -> IO[str]:
     """Stream a file too large to hold. Its encoding shows in the first stretch that is not plain ASCII."""
-    with opener() as stream:
+    with open_bytes() as stream:
         sample = stream.read(_SAMPLE)
         wide = sample.startswith((b"\xff\xfe", b"\xfe\xff"))
         sample = sample[:4] if wide else sample + stream.readline(_SAMPLE)
         encoding = _reading(sample).encoding
         while sample.isascii() and (sample := stream.read(_SAMPLE) + stream.readline(_SAMPLE)):
             encoding = encoding if sample.isascii() else _reading(sample).encoding
-    return io.TextIOWrapper(opener(), "utf_8_sig" if encoding == "utf_8" else encoding, newline="")
+    return io.TextIOWrapper(open_bytes(), "utf_8_sig" if encoding == "utf_8" else encoding, newline="")
 
 
 def read_text(path: Path) -> str:
@@ -77,7 +81,9 @@ class Toml(dict[str, Any]):
             super().__init__(tomllib.loads(text))
         except tomllib.TOMLDecodeError as error:
             line = re.search(r"\(at line (\d+)", str(error))
-            raise MednerError(f"{path}, line {line[1] if line else len(self._lines)}: not valid TOML: {error}") from None
+            raise MednerError(
+                f"{path}, line {line[1] if line else len(self._lines)}: not valid TOML: {error}"
+            ) from None
 
     def lines_of(self, key: str, start: int = 1) -> list[int]:
         """The lines from `start` on that set `key` or open a table of that name; `start` itself if none does."""

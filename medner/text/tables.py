@@ -72,7 +72,11 @@ def read_table(
             for cells, mark in splits:
                 if is_header(cells):
                     rest = chain(top[number:], lines)
-                    parsed = _records(rest, mark, number) if multiline else enumerate((_split(row, mark) for row in rest), number + 1)
+                    parsed = (
+                        _records(rest, mark, number)
+                        if multiline
+                        else enumerate((_split(row, mark) for row in rest), number + 1)
+                    )
                     return Table(cells, _filled(parsed))
             seen.append(splits[0][0])
     wanted = " and ".join(f"a {role} column ({', '.join(names)})" for role, names in needed.items())
@@ -107,7 +111,9 @@ def _records(lines: Iterable[str], mark: str, above: int) -> Iterator[tuple[int,
             yield line, cells
             line = above + reader.line_num + 1
     except csv.Error:
-        raise MednerError(f"the row at line {line} has an unbalanced quote; export it again with quoted fields") from None
+        raise MednerError(
+            f"the row at line {line} has an unbalanced quote; export it again with quoted fields"
+        ) from None
 
 
 def _filled(rows: Iterable[tuple[int, list[str]]]) -> Iterator[tuple[int, list[str]]]:

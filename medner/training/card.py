@@ -27,7 +27,9 @@ def model_card(recipe: Recipe, corpora: list[Corpus], scheme: Scheme, scores: Sc
             "| corpus | documents | tokens |\n|---|---|---|",
             *sources,
             "\n## Scores\n",
-            "Strict matches on the dev corpus, from the int8 model in the whole pipeline.\n" if scores else "No dev corpus was given.",
+            "Strict matches on the dev corpus, from the int8 model in the whole pipeline.\n"
+            if scores
+            else "No dev corpus was given.",
             *(["| | precision | recall | F1 | in the reference |\n|---|---|---|---|---|", *results] if scores else []),
             "",
         ]

@@ -97,7 +97,9 @@ class ExampleMaker:
             if chance.random() < 0.03:
                 spans.pieces[piece] = UNKNOWN
 
-        known = [name in source.layers or _TAUGHT * (source.taught and name not in self._helpers) for name in scheme.layers]
+        known = [
+            name in source.layers or _TAUGHT * (source.taught and name not in self._helpers) for name in scheme.layers
+        ]
         label_weights = np.tile(np.array(known, np.float32), (spans.spans.shape[1], 1))
         labels = np.zeros((spans.spans.shape[1], len(scheme.labels)), np.float32)
         rows = np.searchsorted(spans.spans[0], np.arange(stop - first + 1))
@@ -163,4 +165,6 @@ def _roughen(
 def _slip(key: str, chance: random.Random) -> str:
     i = chance.randrange(1, len(key) - 1)
     before, letter, after = key[:i], key[i], key[i + 1 :]
-    return before + chance.choice([after, letter * 2 + after, after[0] + letter + after[1:], chance.choice(key) + after])
+    return before + chance.choice(
+        [after, letter * 2 + after, after[0] + letter + after[1:], chance.choice(key) + after]
+    )

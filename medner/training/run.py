@@ -65,7 +65,9 @@ def train(
     optimise(network.to(device), recipe, batches, make, work / "checkpoint.pt", minutes, report)
     gc.unfreeze()
 
-    shipped = replace(scheme, layers={name: labels for name, labels in scheme.layers.items() if name not in recipe.helpers})
+    shipped = replace(
+        scheme, layers={name: labels for name, labels in scheme.layers.items() if name not in recipe.helpers}
+    )
     finished = work / "model"
     finished.mkdir(exist_ok=True)
     save_weights(network.cpu().with_scheme(shipped), finished)
@@ -91,12 +93,21 @@ def _with_symptom_layer(recipe: Recipe, corpora: list[Corpus]) -> Recipe:
 
 def _work_folder(out: Path, recipe: Recipe, corpora: list[Corpus], overwrite: bool) -> Path:
     """A checkpoint belongs to one recipe and one set of texts."""
-    work, sizes = out / WORK_FOLDER, [[len(doc.text), len(doc.entities)] for corpus in corpora for doc in corpus.documents]
+    work, sizes = (
+        out / WORK_FOLDER,
+        [[len(doc.text), len(doc.entities)] for corpus in corpora for doc in corpus.documents],
+    )
     plan, saved = json.dumps([asdict(replace(recipe, thresholds={})), sizes]), work / "plan.json"
     if saved.exists() and saved.read_text() == plan:
         return work
     if not overwrite and out.exists() and any(out.iterdir()):
-        holds = "a model" if (out / MANIFEST).exists() else "a run with other settings or data" if saved.exists() else "files"
+        holds = (
+            "a model"
+            if (out / MANIFEST).exists()
+            else "a run with other settings or data"
+            if saved.exists()
+            else "files"
+        )
         raise MednerError(f"{out} already holds {holds}; choose another folder, or add --overwrite")
     if saved.exists():
         shutil.rmtree(work)

@@ -36,6 +36,8 @@ def starting_network(recipe: Recipe, scheme: Scheme, words: Callable[[], Counter
 
 def _keep_layers(encoder: PreTrainedModel, kept: list[int]) -> None:
     count = encoder.config.num_hidden_layers
-    name, layers = next((n, m) for n, m in encoder.named_modules() if isinstance(m, torch.nn.ModuleList) and len(m) == count)
+    name, layers = next(
+        (n, m) for n, m in encoder.named_modules() if isinstance(m, torch.nn.ModuleList) and len(m) == count
+    )
     encoder.set_submodule(name, torch.nn.ModuleList(layers[number] for number in kept))
     encoder.config.num_hidden_layers = len(kept)

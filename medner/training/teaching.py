@@ -28,11 +28,15 @@ class Teacher:
         """A copy with the layers that the source lacks. An entity's score is its soft target."""
         taught = Document(doc.text, doc.id, doc.lang)
         [found] = self._recognise([(taught, tokens)])
-        draft = Draft(taught, tokens, [Opinion(found.entities, found.relations, self._labels, frozenset(self._scheme.linked), 1)])
+        draft = Draft(
+            taught, tokens, [Opinion(found.entities, found.relations, self._labels, frozenset(self._scheme.linked), 1)]
+        )
         marked = {label for layer in source.layers for label in self._scheme.layers.get(layer, ())}
         gold = doc.entities if source.layers else []
         if MAIN not in source.layers:  # so that the annotators' symptoms get their context too
-            draft.opinions[0].entities[:] = [e for e in found.entities if e.label not in marked] + [e for e in gold if e.label in marked]
+            draft.opinions[0].entities[:] = [e for e in found.entities if e.label not in marked] + [
+                e for e in gold if e.label in marked
+            ]
             gold = [entity for entity in gold if entity.label not in marked]
         for stage in self._stages:
             stage(draft)

@@ -37,7 +37,7 @@ def adapt_vocabulary(
         parts = [
             (fold(f" {spelling[key]}"[start:end]), piece)
             for piece, (start, end) in zip(ids, offsets, strict=True)
-            if original.decode([piece]).strip()
+            if str(original.decode([piece])).strip()
         ]
         if parts:
             split[key] = [("▁" + parts[0][0], parts[0][1]), *parts[1:]]
@@ -57,7 +57,7 @@ def adapt_vocabulary(
 
     pieces = sorted(piece for piece, count in counts.items() if count >= 2 and origins[piece])
     specials = [original.cls_token_id, original.pad_token_id, original.sep_token_id, original.unk_token_id]
-    old = encoder.get_input_embeddings().weight.detach()
+    old = encoder.get_input_embeddings().get_parameter("weight").detach()
     rows = [old[special or 0] for special in specials] + [_blend(old, origins[piece]) for piece in pieces]
     encoder.set_input_embeddings(torch.nn.Embedding.from_pretrained(torch.stack(rows), freeze=False))
     encoder.config.vocab_size = len(rows)
@@ -71,4 +71,4 @@ def _blend(embeddings: torch.Tensor, origins: Counter[int]) -> torch.Tensor:
     parts = embeddings[list(origins)]
     weights = torch.tensor(list(origins.values())) / origins.total()
     mean = weights @ parts
-    return mean * (weights @ parts.norm(dim=1)) / mean.norm()
+    return torch.nn.functional.normalize(mean, dim=0) * (weights @ parts.square().sum(1).sqrt())

@@ -208,8 +208,9 @@ function drawWords(language) {
 
 function noteSelection() {
   const [selection, text] = [getSelection(), $("shown").querySelector(".medner-text")];
-  if (selection.isCollapsed || !text.contains(selection.getRangeAt(0).commonAncestorContainer)) return false;
-  const [range, before] = [selection.getRangeAt(0), new Range()];
+  if (selection.isCollapsed || !text.contains(selection.getRangeAt(0).startContainer)) return false;
+  const [range, before] = [selection.getRangeAt(0).cloneRange(), new Range()];
+  if (!text.contains(range.endContainer)) range.setEnd(text, text.childNodes.length);
   before.setStart(text, 0);
   before.setEnd(range.startContainer, range.startOffset);
   $("words").value = range.toString().trim();

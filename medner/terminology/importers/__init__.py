@@ -4,6 +4,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from types import ModuleType
 
 from medner.errors import MednerError
 from medner.terminology.importers import drugbank, medlexsp, obo, omop, snomed, sssom, table, umls
@@ -21,7 +22,7 @@ def read_terminology(
     """The name of the layout, and its rows. `system` and `label` are for a plain table that lacks those columns."""
     files = [file for path in paths for file in files_under(path)]
     options = Options(lang, system, label)
-    found = {}
+    found: dict[str, ModuleType] = {}
     for importers in (_RELEASES | _SINGLE_FILES, {"table": table}):
         found = found or {kind: module for kind, module in importers.items() if any(map(module.reads, files))}
     if not found:

@@ -9,7 +9,7 @@ from typing import IO, NamedTuple, cast
 
 from medner.errors import MednerError
 from medner.text.archives import checked_zip
-from medner.text.files import open_text
+from medner.text.files import open_text, opener
 
 
 class Options(NamedTuple):
@@ -45,7 +45,9 @@ class File(NamedTuple):
         """Unquoted rows, in which a quote is a character like any other."""
         for number, line in enumerate(self.lines(), 1):
             if len(fields := line.split(mark)) < width:
-                raise MednerError(f"{self.name}, row {number}, has {len(fields)} of {width} fields; is the file cut short?")
+                raise MednerError(
+                    f"{self.name}, row {number}, has {len(fields)} of {width} fields; is the file cut short?"
+                )
             yield fields
 
 
@@ -59,10 +61,10 @@ def files_under(path: Path) -> Iterator[File]:
                 if not (member.endswith("/") or PurePosixPath(member).name.startswith(".")):
                     yield _file(PurePosixPath(member).name, partial(archive.open, member))
         elif file.is_file() and not file.name.startswith((".", "~$")):
-            yield _file(file.name, partial(file.open, "rb"))
+            yield _file(file.name, opener(file))
 
 
-def _file(name: str, opener: Callable[[], IO[bytes]]) -> File:
+def _file(name: str, open_raw: Callable[[], IO[bytes]]) -> File:
     if not name.lower().endswith(".gz"):
-        return File(name, opener)
-    return File(name[:-3], lambda: cast(IO[bytes], gzip.open(opener())))
+        return File(name, open_raw)
+    return File(name[:-3], lambda: cast(IO[bytes], gzip.open(open_raw())))

@@ -59,7 +59,9 @@ def rows(files: list[File], options: Options) -> Iterator[Row]:
         return (system, code) if system else (_SYSTEM, key)
 
     spoken = (_LANGUAGES.get(options.lang), _LANGUAGES["en"])
-    for key, term, language in _table(files, "CONCEPT_SYNONYM", "concept_id", "concept_synonym_name", "language_concept_id"):
+    for key, term, language in _table(
+        files, "CONCEPT_SYNONYM", "concept_id", "concept_synonym_name", "language_concept_id"
+    ):
         if key not in codes:
             yield Dropped("inactive")
         else:

@@ -13,7 +13,9 @@ _GROUPS = {
     "DISO": "disorder|finding|morphologic abnormality|trastorno|hallazgo|anomalía morfológica",
     "PROC": "procedure|regime/therapy|procedimiento|régimen/tratamiento",
     "ANAT": "body structure|cell|cell structure|estructura corporal|célula|estructura celular",
-    "CHEM": "substance|product|medicinal product|clinical drug|sustancia|producto|producto medicinal|fármaco de uso clínico",
+    "CHEM": (
+        "substance|product|medicinal product|clinical drug|sustancia|producto|producto medicinal|fármaco de uso clínico"
+    ),
     "LIVB": "organism|person|organismo|persona",
     "DEVI": "physical object|objeto físico",
     "PHYS": "observable entity|entidad observable",
@@ -26,7 +28,9 @@ def reads(file: File) -> bool:
     return file.named(r"x?sct2_Description_\w*(Snapshot|Full).*\.txt")
 
 
-def _latest(files: list[File], kind: str, width: int, wanted: Callable[[list[str]], bool] = bool) -> Iterator[list[str]]:
+def _latest(
+    files: list[File], kind: str, width: int, wanted: Callable[[list[str]], bool] = bool
+) -> Iterator[list[str]]:
     """The newest version of each row, active or not. A Full file is read only if its Snapshot is absent."""
     names = {file.name for file in files}
     newest: dict[str, str] = {}

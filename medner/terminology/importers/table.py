@@ -11,10 +11,15 @@ from medner.terminology.rows import Dropped, Entry, Parent, Row, Term, system_na
 from medner.text.tables import ROUNDED_NUMBER, NoHeaderError, Table, read_table
 
 _NEEDED = {
-    "term": ["term", "término", "term_es", "description", "descripción", "descriptor"],
+    "term": ["term", "término", "term_es", "description", "descripción", "descriptor", "mention", "span", "text"],
     "code": ["code", "código", "cui", "id"],
 }
-_OPTIONAL = {"label": ["label", "etiqueta"], "system": ["system", "sistema"], "name": ["name", "nombre"], "parent": ["parent"]}
+_OPTIONAL = {
+    "label": ["label", "etiqueta"],
+    "system": ["system", "sistema"],
+    "name": ["name", "nombre"],
+    "parent": ["parent"],
+}
 _NO_CODE = ("", "NO_CODE")
 _LABELS = {label.lower(): label for label in SCHEME}
 

@@ -1,0 +1,205 @@
+"""Speed and memory through each interface. Run it on an otherwise idle machine."""
+
+import asyncio
+import csv
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from contextlib import contextmanager
+from pathlib import Path
+
+from common import MEDNER, arguments, case_reports, count_words, report, timed, write_notes
+
+import medner
+from medner.batch.outputs import FORMATS
+from medner.batch.run import every_core
+from medner.pipeline import Draft
+
+SHORT = "Niega fiebre. Toma amoxicilina 500 mg cada 8 horas desde hace tres días."
+NOT_RULES = {"model", "segment", "Link", "TermMatches"}
+
+
+def seconds(work, repeats=1):
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return statistics.median(times)
+
+
+def headline(options, work):
+    texts = case_reports(options.data, 200_000)
+    notes, words = write_notes(work / "notes", texts), count_words(texts)
+    spent, memory = timed("batch", "--in", notes, "--out", work / "all")
+    report(
+        f"medner batch, {words:,} words, {len(texts)} notes, {every_core()} workers",
+        f"{words / spent:,.0f} words/s, {memory:.0f} MB a worker",
+    )
+    if options.baseline:
+        theirs = json.loads(subprocess.check_output([sys.executable, options.baseline, notes]))["words_per_second"]
+        report("baseline", f"{theirs} words/s; medner is {words / spent / theirs:.0f} times as fast")
+    alone, _ = timed("batch", "--in", notes, "--out", work / "one", "--workers", 1)
+    report("one worker", f"{words / alone:,.0f} words/s; all workers are {alone / spent:.2f} times as fast")
+
+
+def library(options, work):
+    script = f"from medner import annotate; annotate({SHORT!r})"
+    report(
+        "a new process, to its first result",
+        f"{seconds(lambda: subprocess.run([sys.executable, '-c', script], check=True), 3):.2f} s",
+    )
+    pipeline, texts = medner.load(), case_reports(options.data, 40_000)
+    report("a short note, once loaded", f"{seconds(lambda: pipeline(SHORT), 50) * 1000:.1f} ms")
+    spent = Counter()
+    for text in texts:
+        draft = Draft(medner.Document(text), pipeline.segment(text))
+        spent["segment"] += seconds(lambda text=text: pipeline.segment(text))
+        spent["model"] += seconds(lambda draft=draft: pipeline.models[0]([draft]))
+        for stage in pipeline.stages:
+            spent[getattr(stage, "__name__", type(stage).__name__)] += seconds(
+                lambda stage=stage, draft=draft: stage(draft)
+            )
+    report("share of time", ", ".join(f"{name} {part / spent.total():.1%}" for name, part in spent.most_common(7)))
+    report(
+        "all rule layers", f"{sum(part for name, part in spent.items() if name not in NOT_RULES) / spent.total():.1%}"
+    )
+
+
+def formats(options, work):
+    import docx
+    import openpyxl
+    import pandas
+
+    texts = case_reports(options.data, 50_000)
+    notes = write_notes(work / "notes", texts)
+    frame = pandas.DataFrame({"id": range(len(texts)), "text": texts})
+    frame.to_csv(work / "n.csv", index=False, quoting=csv.QUOTE_MINIMAL)
+    frame.to_json(work / "n.jsonl", orient="records", lines=True)
+    frame.to_parquet(work / "n.parquet")
+    frame.replace(openpyxl.cell.cell.ILLEGAL_CHARACTERS_RE, " ", regex=True).to_excel(work / "n.xlsx", index=False)
+    shutil.make_archive(work / "n", "zip", notes)
+    (work / "docx").mkdir()
+    for number, text in enumerate(texts):
+        document = docx.Document()
+        for line in text.splitlines():
+            document.add_paragraph("".join(filter(str.isprintable, line)))
+        document.save(work / "docx" / f"{number}.docx")
+    _print_pdfs(texts, work / "pdf")
+    brat = min(timed("batch", "--in", notes, "--out", work / f"brat{turn}")[0] for turn in range(2))
+    for name in ("n.csv", "n.jsonl", "n.parquet", "n.xlsx", "n.zip", "docx", "pdf"):
+        report(
+            f"in: {name}",
+            f"{brat / timed('batch', '--in', work / name, '--out', work / f'from-{name}')[0]:.0%} of .txt's speed",
+        )
+    for name in FORMATS[2:]:
+        report(
+            f"out: {name}",
+            f"{brat / timed('batch', '--in', notes, '--out', work / f'to-{name}', '--format', name)[0]:.0%} "
+            "of BRAT's speed",
+        )
+
+
+@contextmanager
+def _browser_page():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+
+
+def _print_pdfs(texts, folder):
+    with _browser_page() as page:
+        for number, text in enumerate(texts):
+            page.evaluate("text => document.body.innerText = text", text)
+            page.pdf(path=folder / f"{number}.pdf")
+
+
+def spark(options, work):
+    from pyspark.sql import SparkSession
+
+    from medner.integrations.spark import annotate
+
+    os.environ |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
+    texts = case_reports(options.data, 200_000)
+    brat, _ = timed("batch", "--in", write_notes(work / "notes", texts), "--out", work / "brat")
+    with SparkSession.builder.master("local[*]").config("spark.ui.enabled", "false").getOrCreate() as session:
+        frame = session.createDataFrame([(text,) for text in texts], "text string").repartition(every_core()).cache()
+        frame.count()
+        for turn in ("first job", "second job"):
+            spent = seconds(lambda: annotate(frame).write.mode("overwrite").format("noop").save())
+            report(f"Spark, a running session's {turn}", f"{brat / spent:.0%} of medner batch's speed")
+
+
+def server(options, work):
+    import httpx
+
+    texts = case_reports(options.data, 80_000)
+    brat, _ = timed("batch", "--in", write_notes(work / "notes", texts), "--out", work / "brat")
+    pipeline, words, address = medner.load(), " ".join(texts).split(" "), "http://127.0.0.1:8765"
+    process = subprocess.Popen([*MEDNER, "serve", "--port", "8765"], stderr=subprocess.PIPE)
+    next(line for line in process.stderr if b"running on" in line)
+
+    async def twenty_clients():
+        pending, waits = iter(texts), []
+        async with httpx.AsyncClient(base_url=address, timeout=60, trust_env=False) as client:
+
+            async def annotate_some():
+                for text in pending:
+                    assert (await client.post("/annotate", json={"text": text})).json()["text"] == text
+
+            clients = asyncio.gather(*(annotate_some() for _ in range(20)))
+            while not clients.done():
+                waits.append((await client.get("/health")).elapsed.total_seconds())
+                await asyncio.sleep(0.2)
+            await clients
+        report("slowest /health under load", f"{max(waits) * 1000:.0f} ms")
+
+    try:
+        report("20 clients", f"{brat / seconds(lambda: asyncio.run(twenty_clients())):.0%} of medner batch's speed")
+        note = " ".join(words[:300])
+        with httpx.Client(base_url=address, trust_env=False) as client:
+            extra = seconds(lambda: client.post("/annotate", json={"text": note}), 30) - seconds(
+                lambda: pipeline(note), 30
+            )
+        report("a 300-word note, over the library call", f"{extra * 1000:.1f} ms more")
+        with _browser_page() as page:
+            page.goto(address)
+            page.fill("#text", " ".join(words[:10_000]))
+            page.click("#annotate")
+            page.wait_for_selector("#problems td")
+            drawn = "() => new Promise(done => requestAnimationFrame(() => setTimeout(() => done(performance.now()))))"
+            replied = (
+                "performance.getEntriesByType('resource').find(entry => entry.name.endsWith('/annotate')).responseEnd"
+            )
+            report(
+                "the page, a 10,000-word note, from the reply to drawn",
+                f"{(page.evaluate(drawn) - page.evaluate(replied)) / 1000:.2f} s",
+            )
+    finally:
+        process.terminate()
+
+
+def spacy(options, work):
+    import spacy
+
+    texts, nlp, pipeline = case_reports(options.data, 25_000), spacy.blank("es"), medner.load()
+    nlp.add_pipe("medner")
+    ours, theirs = seconds(lambda: list(pipeline.pipe(texts))), seconds(lambda: list(nlp.pipe(texts)))
+    report("nlp.pipe on a blank Spanish pipeline", f"{ours / theirs:.0%} of the library's speed")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (headline, library, formats, spark, server, spacy)}
+    chosen = arguments(
+        __doc__, list(parts), baseline="a script that prints MEDSPANER's words_per_second for a folder, as JSON"
+    )
+    for part in chosen.only:
+        with tempfile.TemporaryDirectory() as folder:
+            parts[part](chosen, Path(folder))
