@@ -44,6 +44,9 @@ class Draft:
     judged: set[Entity] = field(default_factory=set)  # entities whose attributes a model has weighed
     headings: list[Heading] = field(default_factory=list)  # the rule behind each of `doc.sections`
 
+    def __post_init__(self) -> None:
+        self.doc.sentences = [self.tokens.offsets(*sentence) for sentence in self.tokens.sentences]
+
 
 class Stage(Protocol):
     """Holds loaded resources, and keeps no state between documents."""
@@ -96,9 +99,7 @@ class Pipeline:
             given = item if isinstance(item, Document) else Document(item)
             _check(given.text)
             doc = Document(given.text, given.id, self.config.lang, note_date(given.date), meta=dict(given.meta))
-            tokens = self.segment(doc.text)
-            doc.sentences = [tokens.offsets(*sentence) for sentence in tokens.sentences]
-            drafts.append(Draft(doc, tokens))
+            drafts.append(Draft(doc, self.segment(doc.text)))
             size += len(doc.text) + 1
             if size > self.characters_at_once:
                 yield from self._finish(drafts)

@@ -198,6 +198,7 @@ def test_obo_escapes_round_trip(name):
             "DrugBank ID,Common name,Synonyms\nDB1,Metformin,Metformina | Metformin\n",
             ["metformin", "metformina"],
         ),
+        ("t.tsv", 'term\tcode\n"tos\nseca"\t1\n"a\t2\nb"\t3', ['" a', 'b "', "tos seca"]),
         ("decs.tsv", "2\ttemefós\n3\tmataderos\n", ["mataderos", "temefos"]),
         (
             "cie.csv",
@@ -224,6 +225,7 @@ def test_excel_table(tmp_path):
         ("MedLexSp.pickle", b"\x80\x04", "pickles"),
         ("t.tsv", "term\tcode\n", "no usable terms"),
         ("t.tsv", "palabra\tclave\nx\t1", "it has: palabra, clave"),
+        ("t.csv", "term;code;label\ntos;1;a/b", "line 2: a label"),
         ("t.csv", "term;code\ntos;9,99E+17", "rounded"),
         ("MRCONSO.RRF", RRF["META/MRCONSO.RRF"][:-20], "cut short"),
         ("hp.obo.gz", gzip.compress(OBO["hp.obo"].encode())[:-30], "cut short"),

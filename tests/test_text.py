@@ -96,7 +96,20 @@ def test_a_stream_takes_its_encoding_from_late_in_the_file():
 
 
 @pytest.mark.parametrize(
-    "written", ["2024-04-03", "03/04/2024", "3-4-2024", "20240403", "2024-04-03 10:30:00", "3.4.2024"]
+    "written",
+    [
+        "2024-04-03",
+        "03/04/2024",
+        "3-4-2024",
+        "20240403",
+        "2024-04-03 10:30:00",
+        "3.4.2024",
+        "3 de abril de 2024",
+        "03-Apr-2024",
+        "April 3, 2024",
+        "03APR2024",
+        "45385",
+    ],
 )
 def test_note_dates(written):
     assert note_date(written) == datetime.date(2024, 4, 3)

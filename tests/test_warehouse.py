@@ -57,12 +57,12 @@ def test_omop_loads_into_postgresql(tmp_path, postgres):
         "1.txt": (SAMPLES / "alta.txt").read_bytes(),
         "2.txt": f'Tiene "{long_term}",\nasma y =mal.',
         "3.txt": "",
-        "x.txt": "tos",
+        "x.txt": "Tiene tos.",
     }
     terms = f"term\tcode\tsystem\tlabel\n{long_term}\t1\tlocal\tDISO\nasma\t317009\tOMOP\tDISO\n=mal\t2\tlocal\tDISO"
     config = Config(lexicons=(str(write(tmp_path, {"t.tsv": terms}) / "t.tsv"),))
-    summary = run_batch(config, Job(write(tmp_path / "in", notes), tmp_path / "out", ["omop"], workers=1))
-    assert "whole number" in summary.troubles[0][-1]
+    run_batch(config, Job(write(tmp_path / "in", notes), tmp_path / "out", ["omop"], workers=1))
+    assert (tmp_path / "out" / "note_ids.csv").read_bytes() == b"note_id,document\r\n-1,x\r\n"
     postgres(NOTE_NLP)
     postgres("COPY note_nlp FROM STDIN (FORMAT csv, HEADER match)", (tmp_path / "out" / "note_nlp.csv").read_bytes())
 
@@ -73,6 +73,7 @@ def test_omop_loads_into_postgresql(tmp_path, postgres):
         {"Y"}
     ] + [{"N"}] * 4
     assert column("term_exists", "disnea") == {"Y", "N"}
+    assert column("note_id", "tos") == {"1", "-1"}
     assert "317009" in column("note_nlp_concept_id", "asma")
     assert column("note_id", "=mal") == column("note_id", long_term[:250]) == {"2"}
 

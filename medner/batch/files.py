@@ -1,6 +1,7 @@
 """Notes that are files: one, or those in a folder or zip."""
 
 import os
+import re
 import unicodedata
 import zipfile
 import zlib
@@ -13,6 +14,7 @@ from medner.formats.notes import SUFFIXES
 from medner.text.archives import checked_zip
 
 STATE_FOLDER = ".medner"
+_BESIDE_NOTES = re.compile(r".*\.ann|annotation\.conf|run(-\d+-of-\d+)?\.manifest|failures(-\d+-of-\d+)?\.tsv")
 
 
 def place_key(stem: str) -> str:
@@ -29,15 +31,17 @@ def walk(folder: Path, out: Path, prefix: str = "") -> Iterator[str | Outcome]:
         return
     for name in names:
         path = os.path.join(folder, name)
+        if _BESIDE_NOTES.fullmatch(name):
+            continue
         if not os.path.isdir(path):
             yield prefix + name
         elif os.path.islink(path):
             yield Outcome(prefix + name, prefix + name, Status.SKIPPED, "a link to a folder")
-        elif (
-            name != STATE_FOLDER
-            and not os.path.exists(os.path.join(path, STATE_FOLDER))
-            and Path(path).resolve() != out
-        ):
+        elif name == STATE_FOLDER or Path(path).resolve() == out:
+            continue
+        elif os.path.exists(os.path.join(path, STATE_FOLDER)):
+            yield Outcome(prefix + name, prefix + name, Status.SKIPPED, "the output folder of another run")
+        else:
             yield from walk(Path(path), out, f"{prefix}{name}/")
 
 
@@ -45,7 +49,9 @@ def _reason_to_skip(name: str) -> str | None:
     path = PurePosixPath(name)
     if any(part.startswith((".", "~$", "__MACOSX")) and part != ".." for part in path.parts):
         return "a hidden or temporary file"
-    return None if _suffix(name) in SUFFIXES else "not a .txt, .md, .docx or .pdf file"
+    return (
+        None if _suffix(name) in SUFFIXES else "not a .txt, .md, .docx or .pdf file; give a table or zip as --in itself"
+    )
 
 
 def _suffix(name: str) -> str:

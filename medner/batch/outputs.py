@@ -65,7 +65,8 @@ def _tables(kind: str, carried: Sequence[str], suffix: str) -> Output:
 def _all(carried: Sequence[str], shard: Shard) -> dict[str, Output]:
     suffix = shard.suffix
     tasks = Joined(lambda doc: json.dumps(label_studio.to_task(doc), ensure_ascii=False).encode(), _as_array)
-    note_nlp = Joined(omop.omop_part, partial(omop.join_omop, first_id=shard.number, step=shard.of))
+    note_nlp = Joined(omop.omop_part, partial(omop.join_omop, first=shard.number, step=shard.of))
+    note_ids = Joined(omop.stand_in_part, partial(omop.join_stand_ins, first=shard.number, step=shard.of))
     return {
         "brat": Output(
             {".txt": lambda doc: doc.text, ".ann": brat.to_brat},
@@ -76,7 +77,7 @@ def _all(carried: Sequence[str], shard: Shard) -> dict[str, Output]:
         "jsonl": Output(joined={f"documents{suffix}.jsonl": Joined(lambda doc: to_json(doc).encode(), _concatenate)}),
         "csv": _tables("csv", carried, suffix),
         "parquet": _tables("parquet", carried, suffix),
-        "omop": Output(joined={f"note_nlp{suffix}.csv": note_nlp}),
+        "omop": Output(joined={f"note_nlp{suffix}.csv": note_nlp, f"note_ids{suffix}.csv": note_ids}),
         "fhir": Output({".fhir.json": fhir.to_fhir}),
         "html": Output({".html": html.to_html}),
         "xmi": Output({".xmi": xmi.to_xmi}, companions=lambda inventory: {"TypeSystem.xml": xmi.type_system()}),

@@ -6,7 +6,7 @@ import os
 import sqlite3
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
@@ -19,7 +19,7 @@ from medner.batch.files import file_inputs, place_key, walk, zip_inputs
 from medner.batch.folder import OutputFolder, digest
 from medner.batch.notes import Inputs, Note, Outcome, Status
 from medner.batch.outputs import Shard, outputs
-from medner.batch.workers import Renderer, Result, Task, in_parallel
+from medner.batch.workers import Renderer, Result, in_parallel
 from medner.config import Config
 from medner.errors import MednerError
 from medner.formats.notes import SUFFIXES
@@ -29,8 +29,9 @@ from medner.resources import VERSION
 MANIFEST_FORMAT = 1
 _CHUNK_CHARACTERS, _CHUNK_NOTES = 8_000, 100
 _EDITED = "a file that medner did not write, or that was edited since, is in the way; --overwrite replaces it"
+_AMONG_INPUTS = "brat needs a UTF-8 copy of it, which would land on or among the inputs; choose another output folder"
 
-Planned = Task | Outcome
+Planned = Note | Outcome
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,8 @@ class _Run:
         self._has_files = any(output.files for output in self._outputs.values())
         self._joined = {name: joined for output in self._outputs.values() for name, joined in output.joined.items()}
         self._root = (job.origin if job.origin.is_dir() else job.origin.parent).resolve()
-        self._in_place = self._root == job.out.resolve() and job.origin.suffix.lower() != ".zip"
+        self._out = job.out.resolve()
+        self._in_place = self._root == self._out and job.origin.suffix.lower() != ".zip"
         self._summary = Summary()
 
     def process(self, inputs: Inputs, progress: Callable[[int, int | None], None]) -> Summary:
@@ -124,7 +126,7 @@ class _Run:
         for planned, results in in_parallel(self._renderer, chain(opening, chunks), workers):
             pending = iter(results)
             for item in planned:
-                outcome = self._store(item, next(pending)) if isinstance(item, Task) else item
+                outcome = self._store(item, next(pending)) if isinstance(item, Note) else item
                 self._state.add_outcome(outcome)
                 summary.counts[outcome.status] += 1
             self._folder.flush()
@@ -134,62 +136,61 @@ class _Run:
         self._finish()
         return summary
 
-    def _chunks(self, inputs: Inputs, size: int) -> Iterator[tuple[list[Planned], list[Task]]]:
+    def _chunks(self, inputs: Inputs, size: int) -> Iterator[tuple[list[Planned], list[Note]]]:
         planned: list[Planned] = []
         characters, shard = 0, self._job.shard
         for item in inputs.items:
             if zlib.crc32(place_key(item.id or item.source).encode(errors="replace")) % shard.of != shard.number - 1:
                 continue
             planned.append(self._plan(item) if isinstance(item, Note) else item)
-            characters += len(planned[-1].note.content) if isinstance(planned[-1], Task) else 0
+            characters += len(planned[-1].content) if isinstance(planned[-1], Note) else 0
             if characters >= size or len(planned) >= _CHUNK_NOTES * size / _CHUNK_CHARACTERS:
-                yield planned, [task for task in planned if isinstance(task, Task)]
+                yield planned, [note for note in planned if isinstance(note, Note)]
                 planned, characters = [], 0
         if planned:
-            yield planned, [task for task in planned if isinstance(task, Task)]
+            yield planned, [note for note in planned if isinstance(note, Note)]
 
     def _plan(self, note: Note) -> Planned:
         if not self._state.is_new(place_key(note.stem) if self._has_files else note.id):
             return Outcome(note.id, note.source, Status.FAILED, "an earlier note has the same id")
-        stamp, stale, kept = self._stamp + note.digest(), [], False
-        for name in self._outputs:
-            earlier = self._state.earlier(note.id, name, stamp)
-            if earlier is None:
-                stale.append(name)
-                continue
-            hashes, lost = earlier
-            found = {suffix: self._folder.hash_of(note.stem + suffix) for suffix in hashes}
-            if any(self._folder.is_protected(note.stem + s, found[s]) for s in hashes if found[s] != hashes[s]):
-                kept = True
-            elif found != hashes:
-                stale.append(name)
-                continue
-            self._summary.lost.update({f"{name}: {what}": count for what, count in lost.items()})
-        if stale:
-            return Task(note, stale)
-        return Outcome(note.id, note.source, *((Status.KEPT, _EDITED) if kept else (Status.UNCHANGED, "")))
+        stamp, outcome = self._stamp + note.digest(), Outcome(note.id, note.source, Status.UNCHANGED)
+        earlier = {name: done for name in self._outputs if (done := self._state.earlier(note.id, name, stamp))}
+        if len(earlier) < len(self._outputs):
+            return note
+        for hashes, _ in earlier.values():
+            differing = self._differing(note, hashes)
+            if self._is_protected(note, differing):
+                outcome = Outcome(note.id, note.source, Status.KEPT, _EDITED)
+            elif differing:
+                return note
+        for name, (_, lost) in earlier.items():
+            self._count_lost(name, lost)
+        return outcome
 
-    def _store(self, task: Task, result: Result) -> Outcome:
-        note, folder = task.note, self._folder
+    def _differing(self, note: Note, hashes: Mapping[str, str]) -> dict[str, str | None]:
+        """The hash on disk of each of the note's files that is not as wanted; None if it is missing."""
+        found = {suffix: self._folder.hash_of(note.stem + suffix) for suffix in hashes}
+        return {suffix: digest for suffix, digest in found.items() if digest != hashes[suffix]}
+
+    def _is_protected(self, note: Note, differing: Mapping[str, str | None]) -> bool:
+        """One protected file keeps the others: a .txt stays with its .ann, whose offsets fit no other text."""
+        return any(self._folder.is_protected(note.stem + suffix, found) for suffix, found in differing.items())
+
+    def _count_lost(self, format: str, lost: Mapping[str, int]) -> None:
+        self._summary.lost.update({f"{format}: {what}": count for what, count in lost.items()})
+
+    def _store(self, note: Note, result: Result) -> Outcome:
+        folder = self._folder
         if result.failure:
             return Outcome(note.id, note.source, Status.FAILED, result.failure)
         stamp, outcome = self._stamp + note.digest(), Outcome(note.id, note.source, Status.WRITTEN)
         self._summary.words += result.words
         for name, (files, parts, lost) in result.renderings.items():
             hashes = {suffix: digest(content) for suffix, content in files.items()}
-            differing = {s: found for s in files if (found := folder.hash_of(note.stem + s)) != hashes[s]}
-            if (
-                ".txt" in differing
-                and isinstance(note.content, bytes)
-                and self._would_be_an_input(note, differing[".txt"])
-            ):
-                reason = (
-                    "brat needs a UTF-8 .txt copy of it, which would land on or among the inputs; choose "
-                    "another output folder"
-                )
-                return Outcome(note.id, note.source, Status.FAILED, reason)
-            # A .txt stays with its .ann, whose offsets fit no other text.
-            if any(folder.is_protected(note.stem + suffix, found) for suffix, found in differing.items()):
+            differing = self._differing(note, hashes)
+            if ".txt" in differing and self._would_be_an_input(note):
+                return Outcome(note.id, note.source, Status.FAILED, _AMONG_INPUTS)
+            if self._is_protected(note, differing):
                 outcome = Outcome(note.id, note.source, Status.KEPT, _EDITED)
                 continue
             for suffix, content in files.items():
@@ -200,15 +201,15 @@ class _Run:
             for file, part in parts.items():
                 self._state.add_part(note.id, file, part)
             self._state.record(note.id, name, stamp, hashes, lost)
-            self._summary.lost.update({f"{name}: {what}": count for what, count in lost.items()})
+            self._count_lost(name, lost)
         return outcome
 
-    def _would_be_an_input(self, note: Note, found: str | None) -> bool:
-        target = (self._job.out / f"{note.stem}.txt").resolve() if found else None
-        inside_inputs = (
-            target and target.is_relative_to(self._root) and not self._job.out.resolve().is_relative_to(self._root)
-        )
-        return self._in_place or bool(inside_inputs and self._job.origin.is_dir())
+    def _would_be_an_input(self, note: Note) -> bool:
+        """Whether the note's .txt copy would land in the input folder, which it also can from a folder above."""
+        if isinstance(note.content, str):
+            return False
+        from_above = self._job.origin.is_dir() and self._root.is_relative_to(self._out)
+        return self._in_place or (from_above and (self._out / note.stem).parent.is_relative_to(self._root))
 
     def _finish(self) -> None:
         folder, summary, suffix = self._folder, self._summary, self._job.shard.suffix

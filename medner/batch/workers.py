@@ -26,11 +26,6 @@ from medner.text.dates import note_date
 Tag = TypeVar("Tag")
 
 
-class Task(NamedTuple):
-    note: Note
-    formats: Sequence[str]
-
-
 class Rendering(NamedTuple):
     files: dict[str, bytes]  # by suffix
     parts: dict[str, bytes]  # by file name, compressed
@@ -48,18 +43,17 @@ class Renderer:
         self.pipeline, self.arguments = pipeline, (formats, carried, shard)
         self.outputs = outputs(formats, carried, shard)
 
-    def __call__(self, tasks: Sequence[Task]) -> list[Result]:
+    def __call__(self, notes: Sequence[Note]) -> list[Result]:
         """Notes go through together, which a GPU needs; if one fails, each goes alone."""
         try:
-            documents = self.pipeline.pipe(_document(task.note) for task in tasks)
-            return [self._render(doc, task.formats) for doc, task in zip(documents, tasks, strict=True)]
+            documents = self.pipeline.pipe(map(_document, notes))
+            return list(map(self._render, documents))
         except Exception as error:
-            return [Result({}, failure=describe(error))] if len(tasks) == 1 else [self([task])[0] for task in tasks]
+            return [Result({}, failure=describe(error))] if len(notes) == 1 else [self([note])[0] for note in notes]
 
-    def _render(self, doc: Document, formats: Sequence[str]) -> Result:
+    def _render(self, doc: Document) -> Result:
         renderings = {}
-        for name in formats:
-            output = self.outputs[name]
+        for name, output in self.outputs.items():
             files = {suffix: write(doc).encode() for suffix, write in output.files.items()}
             parts = {
                 file: zlib.compress(part, 1) if (part := joined.part(doc)) else b""
@@ -96,22 +90,22 @@ def _start_worker(config: Config, arguments: tuple[Sequence[str], Sequence[str],
     _renderer = _renderer or Renderer(assemble(config), *arguments)
 
 
-def _work(tasks: Sequence[Task]) -> list[Result]:
+def _work(notes: Sequence[Note]) -> list[Result]:
     assert _renderer is not None
-    return _renderer(tasks)
+    return _renderer(notes)
 
 
 def in_parallel(
-    renderer: Renderer, chunks: Iterable[tuple[Tag, list[Task]]], workers: int
+    renderer: Renderer, chunks: Iterable[tuple[Tag, list[Note]]], workers: int
 ) -> Iterator[tuple[Tag, list[Result]]]:
     """Each chunk's results, in order, with few chunks in memory at once."""
     if workers == 1:
-        yield from ((tag, renderer(tasks)) for tag, tasks in chunks)
+        yield from ((tag, renderer(notes)) for tag, notes in chunks)
         return
     pool = _Pool(renderer, workers)
     try:
-        for tag, tasks in chunks:
-            pool.submit(tag, tasks)
+        for tag, notes in chunks:
+            pool.submit(tag, notes)
             while len(pool.waiting) > 8 * workers or (pool.waiting and pool.waiting[0][2].done()):
                 yield pool.collect()
         while pool.waiting:
@@ -134,30 +128,30 @@ class _Pool:
             ProcessPoolExecutor, workers, context, _start_worker, (renderer.pipeline.config, renderer.arguments)
         )
         self._executor = self._new()
-        self.waiting: deque[tuple[Any, list[Task], Future[list[Result]]]] = deque()
+        self.waiting: deque[tuple[Any, list[Note], Future[list[Result]]]] = deque()
 
-    def submit(self, tag: object, tasks: list[Task]) -> None:
-        self.waiting.append((tag, tasks, self._start(tasks)))
+    def submit(self, tag: object, notes: list[Note]) -> None:
+        self.waiting.append((tag, notes, self._start(notes)))
 
-    def _start(self, tasks: list[Task]) -> Future[list[Result]]:
+    def _start(self, notes: list[Note]) -> Future[list[Result]]:
         try:
-            return self._executor.submit(_work, tasks)
+            return self._executor.submit(_work, notes)
         except BrokenProcessPool:
             self._executor.shutdown()
             self._executor = self._new()
-            return self._executor.submit(_work, tasks)
+            return self._executor.submit(_work, notes)
 
     def collect(self) -> tuple[Any, list[Result]]:
-        tag, tasks, future = self.waiting.popleft()
+        tag, notes, future = self.waiting.popleft()
         try:
             return tag, future.result()
         except BrokenProcessPool:
             wait([future for _, _, future in self.waiting])
-            return tag, [self._alone(task) for task in tasks]
+            return tag, [self._alone(note) for note in notes]
 
-    def _alone(self, task: Task) -> Result:
+    def _alone(self, note: Note) -> Result:
         try:
-            return self._start([task]).result()[0]
+            return self._start([note]).result()[0]
         except BrokenProcessPool:
             return Result({}, failure="a worker died on it twice, perhaps for lack of memory")
 

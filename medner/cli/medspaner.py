@@ -13,7 +13,7 @@ from medner.batch.files import file_inputs
 from medner.batch.notes import Note, Status
 from medner.batch.outputs import Shard
 from medner.batch.run import Job
-from medner.batch.workers import Renderer, Task
+from medner.batch.workers import Renderer
 from medner.cli import common
 from medner.cli.batch import run_job
 from medner.config import configure
@@ -114,7 +114,7 @@ def _print_json(render: Renderer, origin: Path, folder: Path) -> None:
     failed = False
     for position, item in enumerate(file_inputs(origin, folder).items, 1):
         if isinstance(item, Note):
-            [result] = render([Task(item, ["medspaner"])])
+            [result] = render([item])
             reason = result.failure
             common.emit("" if reason else b"".join(result.renderings["medspaner"].files.values()).decode())
         else:

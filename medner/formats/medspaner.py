@@ -23,7 +23,10 @@ def fold_attribute_spans(doc: Document) -> None:
     marks = [mark for mark in doc.labelled(*ATTRIBUTE_OF) if (mark.start, mark.end) in on_span and mark not in related]
     for mark in marks:
         for entity in on_span[mark.start, mark.end]:
-            entity.attributes.setdefault(ATTRIBUTE_OF[mark.label], mark.label)
+            name = ATTRIBUTE_OF[mark.label]
+            entity.attributes.setdefault(name, mark.label)
+            if "entity" in mark.why:
+                entity.why.setdefault(name, mark.why["entity"])
     folded = set(marks)
     doc.entities = [entity for entity in doc.entities if entity not in folded]
 

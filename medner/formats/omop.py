@@ -3,12 +3,14 @@
 import csv
 import datetime
 import io
+from collections import defaultdict
 from collections.abc import Iterable
+from itertools import count
 from typing import IO
 
 from medner.document import Document, Entity
-from medner.errors import MednerError
 from medner.formats.frames import sentence_of
+from medner.formats.tables import spreadsheet_rows
 from medner.labels import CUE_LABELS, DETAILS
 from medner.resources import VERSION
 
@@ -18,29 +20,23 @@ COLUMNS = (
 )
 _LARGEST_ID = 2**31 - 1
 _LONGEST_TEXT = 250
+_TEMPORAL = {"History_of": "past", "Family_history_of": "past", "Future": "future"}
 _ROW_END = b"\0"  # PostgreSQL's text cannot hold it, so no row does
 
 
-def note_id(doc: Document) -> int:
-    """A file's name will do, if it is a number."""
-    name = (doc.id or "").rpartition("/")[2]
-    if not (name.isascii() and name.isdigit() and len(name) < 20 and int(name) <= _LARGEST_ID):
-        raise MednerError(f"OMOP needs a note id that is a whole number up to {_LARGEST_ID:,}; see --id-column")
-    return int(name)
+def _note_id(doc: Document) -> str:
+    """Empty unless the document's id is one that the CDM can hold."""
+    name = doc.id or ""
+    return name if name.isascii() and name.isdigit() and len(name) < 20 and int(name) <= _LARGEST_ID else ""
 
 
 def omop_part(doc: Document) -> bytes:
-    """A row for each finding, drug, procedure and site, and for each of its standard concepts.
-
-    Details go in `term_modifiers`.
-    """
-    note, system, today = note_id(doc), f"medner {VERSION}", datetime.date.today().isoformat()
-    details: dict[Entity, list[str]] = {}
+    """The note's id, then a row for each finding, drug, procedure and site, and for each of its standard concepts."""
+    made = [f"medner {VERSION}", datetime.date.today().isoformat(), None]
+    details = defaultdict(list)
     for relation in doc.relations:
-        if relation.tail.label in DETAILS:
-            details.setdefault(relation.head, []).append(
-                f"{relation.tail.label}={relation.tail.text.replace(';', ',')}"
-            )
+        if (detail := relation.tail).label in DETAILS:
+            details[relation.head].append(f"{detail.label}={detail.text.replace(';', ',')}")
     buffer = io.StringIO()
     writer = csv.writer(buffer, lineterminator="\r\n" + _ROW_END.decode())
     for entity in doc.entities:
@@ -48,19 +44,16 @@ def omop_part(doc: Document) -> bytes:
             continue
         first, last = sentence_of(doc, entity)
         start = max(first, min(entity.start - 100, last - _LONGEST_TEXT))
-        snippet, variant = (
-            _fit(text, _LONGEST_TEXT) for text in (doc.text[start : min(last, start + _LONGEST_TEXT)], entity.text)
-        )
-        temporal = {"History_of": "past", "Family_history_of": "past", "Future": "future"}.get(
-            entity.attributes.get("Status", ""), "present"
-        )
-        modifiers = _fit(";".join(_modifiers(entity) + details.get(entity, [])), 2000)
-        for concept in [c.code for c in entity.concepts if c.system == "OMOP"] or ["0"]:
-            exists = "Y" if entity.affirmed else "N"
-            writer.writerow(
-                [note, 0, snippet, entity.start, variant, concept, 0, system, today, None, exists, temporal, modifiers]
-            )
-    return buffer.getvalue().encode()
+        snippet = doc.text[start : min(last, start + _LONGEST_TEXT)]
+        where = [0, _fit(snippet, _LONGEST_TEXT), entity.start, _fit(entity.text, _LONGEST_TEXT)]
+        term = [
+            "Y" if entity.affirmed else "N",
+            _TEMPORAL.get(entity.attributes.get("Status", ""), "present"),
+            _fit(";".join(_modifiers(entity) + details[entity]), 2000),
+        ]
+        for concept in [concept.code for concept in entity.concepts if concept.system == "OMOP"] or ["0"]:
+            writer.writerow([*where, concept, 0, *made, *term])
+    return _note_id(doc).encode() + _ROW_END + buffer.getvalue().encode()
 
 
 def _fit(text: str, length: int) -> str:
@@ -80,8 +73,24 @@ def _modifiers(entity: Entity) -> list[str]:
     ]
 
 
-def join_omop(parts: Iterable[bytes], out: IO[bytes], first_id: int, step: int) -> None:
-    """Shards number their rows from different `first_id`s with the same `step`, so that ids never clash."""
+def join_omop(parts: Iterable[bytes], out: IO[bytes], first: int, step: int) -> None:
+    """Shards count from different `first`s with the same `step`, so that ids never clash.
+
+    A note whose id the CDM cannot hold gets a negative one, which cannot be taken for another patient's note.
+    """
     out.write(COLUMNS.encode() + b"\r\n")
-    for place, row in enumerate(row for part in parts for row in part.split(_ROW_END)[:-1]):
-        out.write(b"%d,%s" % (first_id + place * step, row))
+    row_ids, stand_ins = count(first, step), count(-first, -step)
+    for part in parts:
+        note, *rows, _ = part.split(_ROW_END)
+        note = note or b"%d" % next(stand_ins)
+        out.writelines(b"%d,%s,%s" % (next(row_ids), note, row) for row in rows)
+
+
+def stand_in_part(doc: Document) -> bytes:
+    return b"" if _note_id(doc) else spreadsheet_rows([[doc.id]])
+
+
+def join_stand_ins(parts: Iterable[bytes], out: IO[bytes], first: int, step: int) -> None:
+    """Which document each negative note_id stands for."""
+    out.write(b"note_id,document\r\n")
+    out.writelines(b"%d,%s" % row for row in zip(count(-first, -step), filter(None, parts)))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from medner.document import Entity
 from medner.grammar.phrases import PhraseSet, expand, keys_of
-from medner.grammar.rules import ATTRIBUTE_OF, Cue, RuleBook, Terminator
+from medner.grammar.rules import ATTRIBUTE_OF, NEW_CLAUSE, Cue, RuleBook, Terminator
 from medner.text.phrases import PhraseMatcher
 from medner.text.tokens import Gap, Tokens, heading_length, marker_length
 
@@ -251,7 +251,7 @@ class ContextEngine:
         if other is None or other.cue.marks == "nothing":
             return False
         if other.cue.marks == "Affirmed" and hit.cue.marks != "Negated":
-            return False
+            return other.cue.means == NEW_CLAUSE and hit.cue.marks != "Hypothetical"
         negatable = other.cue.marks in ("Speculated", "Contraindicated") and other.cue.direction == "forward"
         if hit.cue.marks == "Negated" and negatable and (not has_targets or i in scene.covered):
             scene.negated.add(other)

@@ -20,6 +20,7 @@ ATTRIBUTE_OF: dict[str, str] = {
     **dict.fromkeys(["Family_member", "Other", "Patient"], "Subject"),
 }
 UNMARKED = tuple(UNMARKED_VALUES.values())
+NEW_CLAUSE = "new_clause"  # as a cue's `means`: no earlier cue reaches past it, whatever the model thinks
 NO_ENTITY, ANY_PHRASE = "none", "*"
 
 

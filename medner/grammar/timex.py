@@ -2,6 +2,7 @@
 
 import calendar
 import datetime
+from itertools import pairwise
 from typing import Any
 
 from medner.grammar.numbers import parse_number, plain
@@ -18,7 +19,7 @@ def time_value(kind: str, parts: Parts, anchor: datetime.date | None, decimal: s
     spellings = {"unit": ("unit2", "unit3", "period"), "shift": ("shift2",), "times": ("times_a_day",)}
     parts = {name: parts[other] for name, others in spellings.items() for other in others if other in parts} | parts
     numbers = {
-        name: parse_number(parts[name], decimal) for name in ("n", "n2", "n3", "times", "times2") if name in parts
+        name: parse_number(parts[name], decimal) for name in ("n", "n2", "n3", "n4", "times", "times2") if name in parts
     }
     if None in numbers.values():
         return None
@@ -50,11 +51,13 @@ def _duration(parts: Parts, anchor: datetime.date | None = None) -> Value:
     if count == 0.5 and unit in ("TH", "Y"):
         count, unit = (30, "TM") if unit == "TH" else (6, "M")
     if "n3" in parts:  # "2 años y 3 meses"
-        rest, smaller = _measure(parts["n3"], parts["unit3"])
-        if _HOURS[smaller] >= _HOURS[unit]:
+        terms = [(count, unit), *(_measure(parts[f"n{i}"], parts[f"unit{i}"]) for i in "43" if f"n{i}" in parts)]
+        if any(_HOURS[larger] <= _HOURS[smaller] for (_, larger), (_, smaller) in pairwise(terms)):
             raise ValueError
-        second = _period(rest, smaller)[1:]
-        return {"timex": _period(count, unit) + (second[1:] if unit.startswith("T") else second)}
+        days, clock = (
+            "".join(f"{n}{u[-1]}" for n, u in terms if u.startswith("T") == timed) for timed in (False, True)
+        )
+        return {"timex": f"P{days}{clock and 'T'}{clock}"}
     if "n2" in parts:
         most = _period(*_measure(parts["n2"], parts["unit"]))
         return {"timex": _period(count, unit), "timex_max": most}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from medner.document import Entity, Reason, Relation
 from medner.grammar.context import ContextEngine
 from medner.grammar.phrases import expand
-from medner.grammar.rules import ATTRIBUTE_OF, UNMARKED, Cue, Heading, RuleBook
+from medner.grammar.rules import ATTRIBUTE_OF, NEW_CLAUSE, UNMARKED, Cue, Heading, RuleBook
 from medner.labels import CRITERIA_SECTIONS, CUE_LABELS, CUES, SYMPTOM
 from medner.pipeline import Draft
 from medner.text.spans import SpanIndex
@@ -80,7 +80,8 @@ def _left_to_the_model(draft: Draft, ruling: _Ruling) -> bool:
 def _apply(draft: Draft, ruling: _Ruling) -> None:
     entity, rule, name = ruling.entity, ruling.rule, ATTRIBUTE_OF[ruling.mark]
     current = entity.attributes.get(name)
-    if ruling.mark == "Affirmed" and current not in (None, "Negated"):
+    overrules_model = rule.means == NEW_CLAUSE and name in entity.why and entity.why[name].stage == "model"
+    if ruling.mark == "Affirmed" and current not in (None, "Negated") and not overrules_model:
         return  # "debido a" ends a negation, but not the doubt in "quizá debido a"
     if entity in draft.judged and rule.trust != "override" and current not in (None, ruling.mark):
         return

@@ -43,7 +43,7 @@ class _Merger:
         if trust == "override":
             on_span = self._index.overlapping(entity.start, entity.end)
             rivals += [other for other in on_span if other.fragments == entity.fragments and other not in rivals]
-        if any(rival in self._taken or (rival.contains(entity) and not entity.contains(rival)) for rival in rivals):
+        if any(rival in self._taken or _holds_more(rival, entity) for rival in rivals):
             return
         self._accept(entity, rivals)
 
@@ -92,3 +92,12 @@ class _Merger:
             self._doc.entities.append(entity)
         self._index.add(entity)
         self._taken.add(entity)
+
+
+def _holds_more(rival: Entity, entity: Entity) -> bool:
+    """A longer span around a rule's match is the fuller reading, unless it is a time that took in a
+    neighbouring number."""
+    if not rival.contains(entity) or entity.contains(rival):
+        return False
+    rest = rival.text.replace(entity.text, "", 1)
+    return not ({entity.label, rival.label} <= {"Date", "Time", "Frequency"} and any(map(str.isdigit, rest)))

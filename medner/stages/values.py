@@ -1,20 +1,24 @@
 """Give times and amounts their values."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from medner.document import Entity, Reason
+from medner.document import Document, Entity, Reason
+from medner.formats.frames import sentence_of
 from medner.grammar.amounts import amount_value
 from medner.grammar.patterns import Match, PatternEngine
 from medner.grammar.rules import RuleBook
 from medner.grammar.timex import time_value
 from medner.pipeline import Draft
 
+_SOME_DAY = "XXXX-XX-XX"
 # The kinds of value that a label can have, the likeliest first.
 _KINDS = {
     "Date": ("DATE", "TIME", "DURATION"),
     "Time": ("TIME", "DATE", "SET"),
-    "Duration": ("DURATION", "DATE"),
+    "Duration": ("DURATION", "DATE", "TIME"),
     "Age": ("DURATION",),
     "Frequency": ("SET", "DURATION"),
     "Dose": ("AMOUNT",),
@@ -44,6 +48,7 @@ class Values:
                 entity.value = self._value(draft, match)
                 if entity.value:
                     entity.why["value"] = Reason("pattern", match.rule.id)
+        _date_clock_times(draft.doc)
 
     def _readings(self, draft: Draft, entity: Entity) -> Iterator[Match]:
         tokens = draft.tokens
@@ -69,3 +74,15 @@ class Values:
         if match.rule.type == "AMOUNT":
             return amount_value(match.parts, self._divisors, self._decimal)
         return time_value(match.rule.type, match.parts, draft.doc.date, self._decimal)
+
+
+def _date_clock_times(doc: Document) -> None:
+    """A clock time is on the day that its sentence names or, if that names none, on the note's."""
+    clocks = [e for e in doc.entities if e.value and re.match(rf"{_SOME_DAY}T\d", e.value.get("timex", ""))]
+    days = defaultdict(set)
+    for date in doc.labelled("Date") if clocks else ():
+        days[sentence_of(doc, date)].add((date.value or {}).get("timex", ""))
+    for clock in clocks:
+        day, *others = days.get(sentence_of(doc, clock)) or [str(doc.date)]
+        if clock.value and not others and re.fullmatch(r"\d{4}-\d\d-\d\d", day):
+            clock.value["timex"] = clock.value["timex"].replace(_SOME_DAY, day)

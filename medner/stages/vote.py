@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from medner.document import Entity, Fragments, Relation
+from medner.formats.medspaner import fold_attribute_spans
 from medner.pipeline import Draft, Opinion
 from medner.text.spans import SpanIndex
 
@@ -41,6 +42,7 @@ def vote(draft: Draft) -> None:
                 _elect_attributes(entity, judges)
                 draft.judged.add(entity)
     doc.entities = list(elected.values())
+    fold_attribute_spans(doc)  # a tagger gives "Negated" as a label
 
     links: defaultdict[tuple[str, _Key, _Key], float] = defaultdict(float)
     for opinion in opinions:

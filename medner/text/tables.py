@@ -16,6 +16,7 @@ WORKBOOKS = (".xlsx", ".xlsm")
 ROUNDED_NUMBER = re.compile(r"\d(?:[.,]\d+)?E\+\d+", re.IGNORECASE)  # what a spreadsheet makes of a long id
 _DELIMITERS = "\t;,|"
 _ROWS_ABOVE_HEADER = 50
+_MOST_LINES_IN_A_CELL = 10
 
 
 class Table(NamedTuple):
@@ -51,7 +52,7 @@ def read_table(
 ) -> Table:
     """The header is the first row that has a name for each of the `needed` columns; it also shows the separator.
 
-    Without `multiline`, each line is a row, so that a stray quote cannot swallow the lines after it.
+    Without `multiline`, a line that has all its cells is a row, so that a stray quote cannot swallow the next.
     """
 
     def is_header(cells: list[str]) -> bool:
@@ -72,11 +73,7 @@ def read_table(
             for cells, mark in splits:
                 if is_header(cells):
                     rest = chain(top[number:], lines)
-                    parsed = (
-                        _records(rest, mark, number)
-                        if multiline
-                        else enumerate((_split(row, mark) for row in rest), number + 1)
-                    )
+                    parsed = _records(rest, mark, number) if multiline else _terms(rest, mark, number, len(cells))
                     return Table(cells, _filled(parsed))
             seen.append(splits[0][0])
     wanted = " and ".join(f"a {role} column ({', '.join(names)})" for role, names in needed.items())
@@ -114,6 +111,21 @@ def _records(lines: Iterable[str], mark: str, above: int) -> Iterator[tuple[int,
         raise MednerError(
             f"the row at line {line} has an unbalanced quote; export it again with quoted fields"
         ) from None
+
+
+def _terms(lines: Iterator[str], mark: str, above: int, width: int) -> Iterator[tuple[int, list[str]]]:
+    numbered = enumerate(lines, above + 1)
+    held: list[tuple[int, str]] = []  # read ahead, to see whether a quoted cell goes on
+    while item := held.pop(0) if held else next(numbered, None):
+        number, line = item
+        cells = _split(line, mark)
+        if len(cells) < width and line.count('"') % 2:
+            held += islice(numbered, _MOST_LINES_IN_A_CELL - len(held))
+            closing = next((place for place, (_, later) in enumerate(held, 1) if '"' in later), 0)
+            whole = _split(line + "".join(later for _, later in held[:closing]), mark)
+            if closing and len(whole) == width and not any(mark in cell for cell in whole if "\n" in cell):
+                cells, held = whole, held[closing:]
+        yield number, cells
 
 
 def _filled(rows: Iterable[tuple[int, list[str]]]) -> Iterator[tuple[int, list[str]]]:

@@ -1,6 +1,7 @@
 """A plain table of terms and codes: CSV, TSV or Excel."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import PurePath
 
@@ -39,6 +40,13 @@ def _open(file: File) -> Table:
         raise MednerError(f"{file.name}: {error}; it has: {', '.join(first)}") from None
 
 
+def _label(written: str) -> str:
+    """As BRAT can hold it: no accents or spaces. The scheme's labels may be typed in any case."""
+    letters = (letter for letter in unicodedata.normalize("NFKD", written) if not unicodedata.combining(letter))
+    label = "_".join("".join(letters).rstrip(".").split())
+    return _LABELS.get(label.lower(), label)
+
+
 def rows(files: list[File], options: Options) -> Iterator[Row]:
     """Without a `system` column, CUIs are UMLS, and other codes take the file's name as their system."""
     for file in filter(reads, files):
@@ -52,8 +60,9 @@ def rows(files: list[File], options: Options) -> Iterator[Row]:
             )
             if ROUNDED_NUMBER.fullmatch(code):
                 raise MednerError(f"{file.name}, line {number}: a spreadsheet has rounded the code; save codes as text")
-            label = re.sub(r"\s+", "_", label or options.label)
-            label = _LABELS.get(label.lower(), label)
+            label = _label(label or options.label)
+            if not re.fullmatch(r"[\w-]*", label, re.ASCII):
+                raise MednerError(f"{file.name}, line {number}: a label may have only letters, digits, '_' and '-'")
             system = system or options.system or ("UMLS" if re.fullmatch(r"C\d{7}", code) else PurePath(file.name).stem)
             system = system_name(system)
             if not term:
