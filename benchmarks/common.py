@@ -53,7 +53,7 @@ def timed(*command):
     process = psutil.Popen([*MEDNER, *map(str, command)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     while True:
         try:
-            status = process.wait(0.1)
+            status = process.wait(0.05)
             break
         except psutil.TimeoutExpired:
             with contextlib.suppress(psutil.NoSuchProcess):

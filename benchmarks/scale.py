@@ -17,10 +17,10 @@ def notes(options, work):
     """Short notes, from a table to BRAT and Parquet."""
     words = " ".join(case_reports(options.data, 300_000)).replace('"', "").split()
     for count in (10_000, 100_000):
-        rows = (" ".join(words[start : start + 5]) for start in random.Random(0).choices(range(len(words)), k=count))
+        rows = (" ".join(words[start : start + 3]) for start in random.Random(0).choices(range(len(words)), k=count))
         (work / "n.csv").write_text("text\n" + "".join(f'"{row}"\n' for row in rows), encoding="utf-8")
         spent, memory = timed("batch", "--in", work / "n.csv", "--out", work / str(count), "--format", "brat,parquet")
-        report(f"{count:,} notes of five words", f"{spent:.0f} s, {memory:.0f} MB in the largest process")
+        report(f"{count:,} notes of three words", f"{spent:.0f} s, {memory:.0f} MB in the largest process")
 
 
 def length(options, work):

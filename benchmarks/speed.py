@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -18,10 +19,16 @@ from common import MEDNER, arguments, case_reports, count_words, report, timed, 
 
 import medner
 from medner.batch.outputs import FORMATS
-from medner.batch.run import every_core
+from medner.batch.processes import every_core
 from medner.pipeline import Draft
 
 SHORT = "Niega fiebre. Toma amoxicilina 500 mg cada 8 horas desde hace tres días."
+TIME_TO_DRAW = """() => new Promise((done) => {
+    const replied = () => performance.getEntriesByName(new URL("annotate?view=true", location).href)[0].responseEnd;
+    const painted = () => requestAnimationFrame(() => setTimeout(() => done(performance.now() - replied())));
+    new MutationObserver(painted).observe(document.getElementById("problems"), { childList: true });
+    document.getElementById("annotate").click();
+})"""
 NOT_RULES = {"model", "segment", "Link", "TermMatches"}
 
 
@@ -77,7 +84,7 @@ def formats(options, work):
     import openpyxl
     import pandas
 
-    texts = case_reports(options.data, 50_000)
+    texts = case_reports(options.data, 35_000)
     notes = write_notes(work / "notes", texts)
     frame = pandas.DataFrame({"id": range(len(texts)), "text": texts})
     frame.to_csv(work / "n.csv", index=False, quoting=csv.QUOTE_MINIMAL)
@@ -92,18 +99,18 @@ def formats(options, work):
             document.add_paragraph("".join(filter(str.isprintable, line)))
         document.save(work / "docx" / f"{number}.docx")
     _print_pdfs(texts, work / "pdf")
-    brat = min(timed("batch", "--in", notes, "--out", work / f"brat{turn}")[0] for turn in range(2))
+
+    def against_brat(name, *arguments):
+        """Side by side, a worker each, so that both runs meet the same noise."""
+        runs = [("--in", notes, "--out", work / f"beside-{name}"), (*arguments, "--out", work / f"with-{name}")]
+        with ThreadPoolExecutor(2) as pool:
+            brat, other = pool.map(lambda run: timed("batch", *run, "--workers", 1)[0], runs)
+        return f"{brat / other:.0%} of the speed from .txt to BRAT"
+
     for name in ("n.csv", "n.jsonl", "n.parquet", "n.xlsx", "n.zip", "docx", "pdf"):
-        report(
-            f"in: {name}",
-            f"{brat / timed('batch', '--in', work / name, '--out', work / f'from-{name}')[0]:.0%} of .txt's speed",
-        )
+        report(f"in: {name}", against_brat(name, "--in", work / name))
     for name in FORMATS[2:]:
-        report(
-            f"out: {name}",
-            f"{brat / timed('batch', '--in', notes, '--out', work / f'to-{name}', '--format', name)[0]:.0%} "
-            "of BRAT's speed",
-        )
+        report(f"out: {name}", against_brat(name, "--in", notes, "--format", name))
 
 
 @contextmanager
@@ -129,7 +136,12 @@ def spark(options, work):
     os.environ |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
     texts = case_reports(options.data, 200_000)
     brat, _ = timed("batch", "--in", write_notes(work / "notes", texts), "--out", work / "brat")
-    with SparkSession.builder.master("local[*]").config("spark.ui.enabled", "false").getOrCreate() as session:
+    with (
+        SparkSession.builder.master("local[*]")
+        .config("spark.ui.showConsoleProgress", "false")
+        .config("spark.ui.enabled", "false")
+        .getOrCreate() as session
+    ):
         frame = session.createDataFrame([(text,) for text in texts], "text string").repartition(every_core()).cache()
         frame.count()
         for turn in ("first job", "second job"):
@@ -165,22 +177,14 @@ def server(options, work):
         report("20 clients", f"{brat / seconds(lambda: asyncio.run(twenty_clients())):.0%} of medner batch's speed")
         note = " ".join(words[:300])
         with httpx.Client(base_url=address, trust_env=False) as client:
-            extra = seconds(lambda: client.post("/annotate", json={"text": note}), 30) - seconds(
-                lambda: pipeline(note), 30
-            )
+            served, called = lambda: client.post("/annotate", json={"text": note}), lambda: pipeline(note)
+            extra = statistics.median(seconds(served) - seconds(called) for _ in range(30))
         report("a 300-word note, over the library call", f"{extra * 1000:.1f} ms more")
         with _browser_page() as page:
             page.goto(address)
             page.fill("#text", " ".join(words[:10_000]))
-            page.click("#annotate")
-            page.wait_for_selector("#problems td")
-            drawn = "() => new Promise(done => requestAnimationFrame(() => setTimeout(() => done(performance.now()))))"
-            replied = (
-                "performance.getEntriesByType('resource').find(entry => entry.name.endsWith('/annotate')).responseEnd"
-            )
             report(
-                "the page, a 10,000-word note, from the reply to drawn",
-                f"{(page.evaluate(drawn) - page.evaluate(replied)) / 1000:.2f} s",
+                "the page, a 10,000-word note, from the reply to drawn", f"{page.evaluate(TIME_TO_DRAW) / 1000:.2f} s"
             )
     finally:
         process.terminate()

@@ -15,7 +15,7 @@ from medner.grammar.patterns import PatternEngine
 from medner.grammar.phrases import PhraseSet, keys_of
 from medner.grammar.rules import ATTRIBUTE_OF, NO_ENTITY, UNMARKED, Cue, Heading, RuleBook
 from medner.grammar.sections import SectionFinder
-from medner.labels import CUE_LABELS, CUES, HAS, UNLABELLED_TERM
+from medner.labels import CUE_LABELS, CUES, HAS, INCIDENTAL, UNLABELLED_TERM
 from medner.linking.candidates import Retriever
 from medner.linking.crossmaps import CrossMapper
 from medner.linking.dense import DenseIndex, Encoder, GramEncoder
@@ -217,7 +217,7 @@ def _term_matchers(stores: Sequence[Store], has_model: bool) -> Iterator[tuple[S
 def _inventory(book: RuleBook, labels: frozenset[str], schemes: list[Scheme]) -> Inventory:
     values = defaultdict(set)
     for mark, name in ATTRIBUTE_OF.items():
-        if mark not in UNMARKED:
+        if mark not in UNMARKED and name != INCIDENTAL:
             values[name].add(mark)
     for name, value in (pair for scheme in schemes for pair in scheme.values):
         values[name].add(value)

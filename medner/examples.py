@@ -61,6 +61,8 @@ def faults(doc: Document, expected: Sequence[Expectation]) -> Iterator[str]:
 
 def _observed(entity: Entity, word: str) -> str:
     """What the entity has in the place that `word` speaks of."""
+    if word == "Incidental":
+        return word if entity.incidental else "not incidental"
     if word in _ATTRIBUTES:
         name = _ATTRIBUTES[word]
         return entity.attributes.get(name) or next(mark for mark in (*UNMARKED, "Current") if _ATTRIBUTES[mark] == name)

@@ -31,3 +31,4 @@ HAS = {
 }
 CRITERIA_SECTIONS = {"inclusion_criteria": "inclusion", "exclusion_criteria": "exclusion"}
 UNMARKED_VALUES = {"Assertion": "Affirmed", "Subject": "Patient"}  # an entity says these by lacking the attribute
+INCIDENTAL = "incidental"  # in `why`; it is a field of the entity, not an attribute

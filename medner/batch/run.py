@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import os
 import sqlite3
 import zlib
 from collections import Counter
@@ -19,6 +18,7 @@ from medner.batch.files import file_inputs, place_key, walk, zip_inputs
 from medner.batch.folder import OutputFolder, digest
 from medner.batch.notes import Inputs, Note, Outcome, Status
 from medner.batch.outputs import Shard, outputs
+from medner.batch.processes import every_core
 from medner.batch.workers import Renderer, Result, in_parallel
 from medner.config import Config
 from medner.errors import MednerError
@@ -69,10 +69,6 @@ def open_inputs(job: Job) -> Inputs:
     if found and job.out.resolve() == origin.resolve():
         raise MednerError("a folder of tables cannot also be the output folder, whose tables would be read as notes")
     return tables.table_inputs(found, job.columns) if found else file_inputs(origin, job.out)
-
-
-def every_core() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def run_batch(

@@ -1,22 +1,17 @@
 """Annotate and render notes, in this process or in a pool of them."""
 
-import multiprocessing
-import os
-import signal
-import sys
-import threading
 import zlib
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor, wait
+from concurrent.futures import Future, wait
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import closing
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
-from medner.assembly import assemble
 from medner.batch.notes import Note
 from medner.batch.outputs import Shard, outputs
-from medner.config import Config
+from medner.batch.processes import Processes
 from medner.document import Document
 from medner.errors import MednerError, describe
 from medner.formats.notes import note_text
@@ -72,90 +67,41 @@ def _document(note: Note) -> Document:
     return Document(text, note.id, date=note_date(note.date), meta=note.meta)
 
 
-_renderer: Renderer | None = None  # a forked worker inherits it; a spawned one builds its own
-
-
-def _start_worker(config: Config, arguments: tuple[Sequence[str], Sequence[str], Shard]) -> None:
-    global _renderer
-
-    def leave_with_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    threading.Thread(target=leave_with_parent, daemon=True).start()
-    os.environ["OMP_NUM_THREADS"] = "1"
-    _renderer = _renderer or Renderer(assemble(config), *arguments)
-
-
-def _work(notes: Sequence[Note]) -> list[Result]:
-    assert _renderer is not None
-    return _renderer(notes)
+def _work(pipeline: Pipeline, arguments: tuple[Sequence[str], Sequence[str], Shard], notes: list[Note]) -> list[Result]:
+    return Renderer(pipeline, *arguments)(notes)
 
 
 def in_parallel(
     renderer: Renderer, chunks: Iterable[tuple[Tag, list[Note]]], workers: int
 ) -> Iterator[tuple[Tag, list[Result]]]:
-    """Each chunk's results, in order, with few chunks in memory at once."""
+    """Each chunk's results, in order, with few chunks in memory at once.
+
+    After a worker dies, the notes in hand go again one by one, and only a note that kills a second worker fails.
+    """
     if workers == 1:
         yield from ((tag, renderer(notes)) for tag, notes in chunks)
         return
-    pool = _Pool(renderer, workers)
-    try:
-        for tag, notes in chunks:
-            pool.submit(tag, notes)
-            while len(pool.waiting) > 8 * workers or (pool.waiting and pool.waiting[0][2].done()):
-                yield pool.collect()
-        while pool.waiting:
-            yield pool.collect()
-    finally:
-        pool.close()
+    waiting: deque[tuple[Tag, list[Note], Future[list[Result]]]] = deque()
 
-
-class _Pool:
-    """Outlives its workers: after one dies, the notes in hand go again one by one, and only a note that kills a
-    second fails."""
-
-    def __init__(self, renderer: Renderer, workers: int) -> None:
-        global _renderer
-        # Forking shares the loaded model, but is safe only on Linux and without torch's threads.
-        fork = sys.platform == "linux" and "torch" not in sys.modules
-        _renderer = renderer if fork else None
-        context = multiprocessing.get_context("fork" if fork else "spawn")
-        self._new = partial(
-            ProcessPoolExecutor, workers, context, _start_worker, (renderer.pipeline.config, renderer.arguments)
-        )
-        self._executor = self._new()
-        self.waiting: deque[tuple[Any, list[Note], Future[list[Result]]]] = deque()
-
-    def submit(self, tag: object, notes: list[Note]) -> None:
-        self.waiting.append((tag, notes, self._start(notes)))
-
-    def _start(self, notes: list[Note]) -> Future[list[Result]]:
+    def alone(note: Note) -> Result:
         try:
-            return self._executor.submit(_work, notes)
-        except BrokenProcessPool:
-            self._executor.shutdown()
-            self._executor = self._new()
-            return self._executor.submit(_work, notes)
-
-    def collect(self) -> tuple[Any, list[Result]]:
-        tag, notes, future = self.waiting.popleft()
-        try:
-            return tag, future.result()
-        except BrokenProcessPool:
-            wait([future for _, _, future in self.waiting])
-            return tag, [self._alone(note) for note in notes]
-
-    def _alone(self, note: Note) -> Result:
-        try:
-            return self._start([note]).result()[0]
+            return start([note]).result()[0]
         except BrokenProcessPool:
             return Result({}, failure="a worker died on it twice, perhaps for lack of memory")
 
-    def close(self) -> None:
-        global _renderer
-        self._executor.shutdown(cancel_futures=True)
-        _renderer = None
+    def collect() -> tuple[Tag, list[Result]]:
+        tag, notes, future = waiting.popleft()
+        try:
+            return tag, future.result()
+        except BrokenProcessPool:
+            wait([future for _, _, future in waiting])
+            return tag, list(map(alone, notes))
+
+    with closing(Processes(renderer.pipeline, workers)) as processes:
+        start = partial(processes.submit, _work, renderer.arguments)
+        for tag, notes in chunks:
+            waiting.append((tag, notes, start(notes)))
+            while len(waiting) > 8 * workers or (waiting and waiting[0][2].done()):
+                yield collect()
+        while waiting:
+            yield collect()

@@ -7,7 +7,7 @@ import typer
 
 from medner.api import load
 from medner.assembly import choose_device
-from medner.batch.run import every_core
+from medner.batch.processes import every_core
 from medner.cli import common
 from medner.config import configure
 from medner.examples import ExampleRunner

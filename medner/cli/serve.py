@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from medner.batch.run import every_core
+from medner.batch.processes import every_core
 from medner.cli import common
 from medner.config import configure
 from medner.errors import MednerError, extra

@@ -1,7 +1,6 @@
 """The text of a note that comes as a plain, Word or PDF file."""
 
 import io
-import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,7 +10,6 @@ from medner.text.files import decode
 
 PLAIN = (".txt", ".text", ".md", "")
 SUFFIXES = (*PLAIN, ".docx", ".pdf")
-_PDFIUM = threading.Lock()  # it is not thread-safe
 _WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _WORD_CHARACTERS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _NOT_SHOWN = ("del", "moveFrom", "pPr", "Fallback")
@@ -65,7 +63,7 @@ def _pdf_text(data: bytes) -> str:
     import pypdfium2
 
     try:
-        with _PDFIUM, pypdfium2.PdfDocument(data) as pdf:
+        with pypdfium2.PdfDocument(data) as pdf:
             pages = [_page_text(page, number) for number, page in enumerate(pdf, 1)]
     except pypdfium2.PdfiumError:
         raise MednerError("it is not a PDF, or is damaged or has a password") from None

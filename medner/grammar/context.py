@@ -9,6 +9,7 @@ from typing import NamedTuple
 from medner.document import Entity
 from medner.grammar.phrases import PhraseSet, expand, keys_of
 from medner.grammar.rules import ATTRIBUTE_OF, NEW_CLAUSE, Cue, RuleBook, Terminator
+from medner.labels import CUE_LABELS, CUES
 from medner.text.phrases import PhraseMatcher
 from medner.text.tokens import Gap, Tokens, heading_length, marker_length
 
@@ -18,6 +19,7 @@ _START = "<start>"  # in a cue's `after`: nothing precedes in the sentence
 POSITIONS: dict[str, list[str]] = {"end": [], "start": []}
 _LONGEST_ASIDE = 12
 _LONGEST_DETOUR = 1
+OUT_OF_SCOPE = Cue(id="out-of-scope", phrases=[], marks="Affirmed", means=NEW_CLAUSE)
 
 _Target = tuple[Entity, bool]  # and whether it is reached directly
 
@@ -62,6 +64,7 @@ class _Scene:
     in_term: set[int] = field(default_factory=set)  # tokens of entities whose words are not cues
     hits: dict[tuple[str, int], _Hit] = field(default_factory=dict)  # by attribute and each of the cue's tokens
     stops: defaultdict[int, set[str]] = field(default_factory=lambda: defaultdict(set))
+    barriers: set[int] = field(default_factory=set)  # where firm terminators start
     negated: set[_Hit] = field(default_factory=set)
 
 
@@ -75,16 +78,20 @@ class ContextEngine:
                 phrases[key].append(rule)
         self._matcher = PhraseMatcher(phrases)
         self._conditions: dict[Cue, _Conditions] = {}
+        self._findings = set(expand(["<condition>"], book.lists))
         self._terms, self._transparent = (set(expand([name], book.lists)) for name in ("<term>", "<transparent>"))
         self._joins, self._closes, self._fillers, self._resumes = (
             set(keys_of([name], book.lists)) for name in ("<joins>", "<closes_list>", "<filler>", "<resumes>")
         )
 
     def __call__(self, tokens: Tokens, entities: Sequence[Entity]) -> Iterator[Verdict]:
-        """In order of the cues."""
+        """In order of the cues, after a verdict of `OUT_OF_SCOPE` for each assertion that a terminator cuts off."""
         matches = sorted(self._matcher.find(tokens.keys), key=lambda match: (match[0], -match[1]))
         scene = self._scene(tokens, entities)
         hits = self._place(scene, matches)
+        for entity in entities:
+            if entity.label in self._findings and (barrier := self._barrier(scene, entity)):
+                yield Verdict(entity, OUT_OF_SCOPE.marks, OUT_OF_SCOPE, tokens.offsets(barrier, barrier + 1), True)
         for hit in hits:
             cue = hit.cue
             if cue.marks == "nothing":
@@ -96,6 +103,27 @@ class ContextEngine:
             ):
                 if entity.section not in cue.outside:
                     yield Verdict(entity, mark, cue, tokens.offsets(hit.first, hit.stop), direct)
+
+    def _barrier(self, scene: _Scene, entity: Entity) -> int | None:
+        """The firm terminator between an entity that comes negated or doubted and every cue that could have said so."""
+        if (mark := entity.attributes.get("Assertion")) not in CUES:
+            return None
+        tokens = scene.tokens
+        first, stop = tokens.covering(entity.start, entity.end)
+
+        def is_cue(i: int) -> bool:
+            return ("Assertion", i) in scene.hits or any(e.label in CUE_LABELS for e in scene.opening.get(i, ()))
+
+        if any(map(is_cue, range(first, stop + 1))):
+            return None
+        for i in range(first - 1, max(first - _LONGEST_ASIDE, -1), -1):
+            if tokens.gaps[i + 1] >= Gap.SENTENCE:
+                break
+            if tokens.keys[i] == ";" or (i in scene.barriers and mark in scene.stops[i]):
+                return i
+            if is_cue(i):
+                break
+        return None
 
     def _of(self, cue: Cue) -> _Conditions:
         if cue not in self._conditions:
@@ -124,6 +152,7 @@ class ContextEngine:
             for rule in rules:
                 if isinstance(rule, Terminator):
                     if first not in scene.in_term:
+                        scene.barriers.update([first] * rule.firm)
                         scene.stops[first].update(mark for mark in rule.stops if first >= reached[ATTRIBUTE_OF[mark]])
                     continue
                 names = [ATTRIBUTE_OF[rule.marks]] if rule.marks in ATTRIBUTE_OF else list(reached)
@@ -253,7 +282,7 @@ class ContextEngine:
         if other.cue.marks == "Affirmed" and hit.cue.marks != "Negated":
             return other.cue.means == NEW_CLAUSE and hit.cue.marks != "Hypothetical"
         negatable = other.cue.marks in ("Speculated", "Contraindicated") and other.cue.direction == "forward"
-        if hit.cue.marks == "Negated" and negatable and (not has_targets or i in scene.covered):
+        if hit.cue.marks == "Negated" and negatable and (not has_targets or {i - 1, i} & scene.covered):
             scene.negated.add(other)
             # "no alergia a X": the cue may open an entity of its own, which the negation also reaches.
             return i not in scene.covered

@@ -3,14 +3,14 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from medner.labels import UNMARKED_VALUES
+from medner.labels import INCIDENTAL, UNMARKED_VALUES
 
 # What a rule's finding does when the model disagrees: it wins, it only fills a blank, or it counts only with no model.
 Trust = Literal["override", "fill", "fallback"]
 
 Says = Literal[
     "Negated", "Speculated", "Hypothetical", "Contraindicated", "Affirmed",
-    "History_of", "Future", "Family_member", "Other", "Patient",
+    "History_of", "Future", "Family_member", "Other", "Patient", "Incidental",
 ]  # fmt: skip
 Mark = Literal[Says, "nothing"]
 
@@ -18,6 +18,7 @@ ATTRIBUTE_OF: dict[str, str] = {
     **dict.fromkeys(["Negated", "Speculated", "Hypothetical", "Contraindicated", "Affirmed"], "Assertion"),
     **dict.fromkeys(["History_of", "Future"], "Status"),
     **dict.fromkeys(["Family_member", "Other", "Patient"], "Subject"),
+    "Incidental": INCIDENTAL,
 }
 UNMARKED = tuple(UNMARKED_VALUES.values())
 NEW_CLAUSE = "new_clause"  # as a cue's `means`: no earlier cue reaches past it, whatever the model thinks
@@ -61,6 +62,7 @@ class Terminator(Rule):
 
     phrases: list[str]
     stops: list[Says]
+    firm: bool = False  # it also ends the scope that the model sees
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -40,7 +40,7 @@ class Guard:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         started, received = False, 0
-        limit, posts = LARGEST_DOCUMENT if scope["path"] == "/render" else LARGEST_BODY, scope["method"] == "POST"
+        limit, posts = LARGEST_DOCUMENT if scope["path"] == "/revise" else LARGEST_BODY, scope["method"] == "POST"
 
         async def send_with_headers(message: Message) -> None:
             nonlocal started

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from medner.document import Entity, Reason, Relation
-from medner.grammar.context import ContextEngine
+from medner.grammar.context import OUT_OF_SCOPE, ContextEngine
 from medner.grammar.phrases import expand
 from medner.grammar.rules import ATTRIBUTE_OF, NEW_CLAUSE, UNMARKED, Cue, Heading, RuleBook
-from medner.labels import CRITERIA_SECTIONS, CUE_LABELS, CUES, SYMPTOM
+from medner.labels import CRITERIA_SECTIONS, CUE_LABELS, CUES, INCIDENTAL, SYMPTOM
 from medner.pipeline import Draft
 from medner.text.spans import SpanIndex
 
@@ -66,13 +66,18 @@ class Context:
         verdicts = [_Ruling(*verdict) for verdict in self._engine(draft.tokens, doc.entities)]
         yield from sorted(
             (ruling for ruling in verdicts if not _left_to_the_model(draft, ruling)),
-            key=lambda ruling: -max(ruling.entity.start - ruling.offsets[1], ruling.offsets[0] - ruling.entity.end),
+            key=_strength,
         )
+
+
+def _strength(ruling: _Ruling) -> tuple[bool, int]:
+    distance = max(ruling.entity.start - ruling.offsets[1], ruling.offsets[0] - ruling.entity.end)
+    return ruling.rule is not OUT_OF_SCOPE, -distance
 
 
 def _left_to_the_model(draft: Draft, ruling: _Ruling) -> bool:
     """The model reads a long scope better than a rule does, and a trial's criteria, which it was trained on."""
-    if ruling.entity not in draft.judged or ATTRIBUTE_OF[ruling.mark] == "Subject":
+    if ruling.entity not in draft.judged or ATTRIBUTE_OF[ruling.mark] in ("Subject", INCIDENTAL):
         return False
     return ruling.rule.trust == "fallback" or not ruling.direct or ruling.entity.section in CRITERIA_SECTIONS
 
@@ -87,7 +92,7 @@ def _apply(draft: Draft, ruling: _Ruling) -> None:
         return
     if ruling.mark in UNMARKED:
         entity.attributes.pop(name, None)
-    else:
+    elif name != INCIDENTAL:
         entity.attributes[name] = ruling.mark
     entity.why[name] = Reason("context" if isinstance(rule, Cue) else "section", rule.id, ruling.offsets)
 

@@ -1,7 +1,7 @@
 """Mark entities that a longer mention names without affirming."""
 
 from medner.document import Entity
-from medner.labels import CUE_LABELS, SYMPTOM
+from medner.labels import CUE_LABELS, INCIDENTAL, SYMPTOM
 from medner.pipeline import Draft
 from medner.text.spans import SpanIndex
 
@@ -15,7 +15,7 @@ def mark_incidental(draft: Draft) -> None:
     entities = [entity for entity in draft.doc.entities if entity.label not in CUE_LABELS]
     index = SpanIndex(entities)
     for entity in entities:
-        entity.incidental = False
+        entity.incidental = INCIDENTAL in entity.why
     for outer in entities:
         for inner in index.overlapping(outer.start, outer.end) if not outer.text.isalpha() else ():
             if inner is not outer and outer.contains(inner):

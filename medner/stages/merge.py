@@ -99,5 +99,7 @@ def _holds_more(rival: Entity, entity: Entity) -> bool:
     neighbouring number."""
     if not rival.contains(entity) or entity.contains(rival):
         return False
+    if entity.label == "Time" != rival.label and rival.end == entity.end:
+        return False  # "las 07:15" is no duration
     rest = rival.text.replace(entity.text, "", 1)
     return not ({entity.label, rival.label} <= {"Date", "Time", "Frequency"} and any(map(str.isdigit, rest)))

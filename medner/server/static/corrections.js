@@ -16,6 +16,7 @@ export const setAttribute = (doc, id, name, value) =>
     if (value) entity.attributes[name] = value;
     else delete entity.attributes[name];
     entity.why[name] = BY_USER;
+    delete entity.why.incidental;
     const stale = (relation) => relation.tail === id && relation.label in CUE_RELATIONS && CUE_RELATIONS[relation.label] !== entity.attributes.Assertion;
     copy.relations = copy.relations.filter((relation) => !stale(relation));
   });

@@ -10,7 +10,7 @@ const TRANSLATED = new Set(["state", "affirmed", "assertion", "subject"]);
 
 const scheme = await (await fetch("health")).json();
 const filtered = new Set();
-let view = null; // { doc, html, brat }
+let view = null; // { document, html, brat }
 let history = [];
 let saved = null; // the document that was last annotated or downloaded
 let chosen = null; // an entity's id
@@ -46,16 +46,15 @@ function act(action) {
   queue = queue.then(action).catch((error) => status(error.message, true));
 }
 
-const current = () => view?.doc.entities.find((entity) => entity.id === chosen);
-const unsaved = () => view && view.doc !== saved;
+const current = () => view?.document.entities.find((entity) => entity.id === chosen);
+const unsaved = () => view && view.document !== saved;
 const spansOf = (id) => $("shown").querySelectorAll(`[data-id="${CSS.escape(id)}"]`);
 
 async function annotate() {
   if (unsaved() && !confirm(say("unsaved"))) return;
   status(say("working"));
-  const doc = await post("annotate", { text: opened?.text ?? $("text").value, date: $("date").value || null });
-  view = { ...(await post("render", { document: doc })), doc };
-  [saved, history, chosen, selected] = [doc, [], null, null];
+  view = await post("annotate?view=true", { text: opened?.text ?? $("text").value, date: $("date").value || null });
+  [saved, history, chosen, selected] = [view.document, [], null, null];
   draw();
   $("shown").focus({ preventScroll: true });
 }
@@ -69,10 +68,10 @@ async function open(file) {
 
 // `follow` is the entity to keep chosen: ids change when entities are renumbered.
 async function apply(corrected, follow) {
-  const answer = await post("render", { document: corrected, corrected: true });
+  const answer = await post("revise", { document: corrected });
   history.push({ view, chosen });
-  view = { ...answer, doc: answer.document };
-  chosen = view.doc.entities.find((e) => e.start === follow?.start && e.end === follow.end && e.label === follow.label)?.id ?? null;
+  view = answer;
+  chosen = view.document.entities.find((e) => e.start === follow?.start && e.end === follow.end && e.label === follow.label)?.id ?? null;
   draw();
 }
 
@@ -84,35 +83,35 @@ function undo() {
 
 async function removeChosen() {
   if (!current()) return;
-  await apply(correct.remove(view.doc, chosen), neighbour(1));
+  await apply(correct.remove(view.document, chosen), neighbour(1));
   $("shown").focus({ preventScroll: true });
 }
 
 async function addWords() {
   const [words, label] = [$("words").value.trim(), $("new-label").value];
   const [text, from] = selected?.shown === words ? [selected.words, selected.start] : [words, current()?.start ?? 0];
-  const place = text && correct.findWords(view.doc, text, label, from);
+  const place = text && correct.findWords(view.document, text, label, from);
   if (!place) throw new Error(say("notFound"));
   const [link] = (await post("link", { mentions: [text], label, top: 1 })).links;
-  await apply(correct.add(view.doc, label, ...place, link.accepted ? link.concepts : []), { start: place[0], end: place[1], label });
+  await apply(correct.add(view.document, label, ...place, link.accepted ? link.concepts : []), { start: place[0], end: place[1], label });
   $("words").value = "";
 }
 
 async function changeCodes(written) {
   const codes = written.split(",").filter((part) => part.trim()).map((part) => /^\s*([^:]+?)\s*:\s*(\S+)\s*$/.exec(part));
   if (codes.includes(null)) throw new Error(say("badCodes"));
-  await apply(correct.setCodes(view.doc, chosen, codes.map(([, system, code]) => ({ system, code }))), current());
+  await apply(correct.setCodes(view.document, chosen, codes.map(([, system, code]) => ({ system, code }))), current());
 }
 
 function download(suffix, content) {
   const link = element("a", { href: URL.createObjectURL(new Blob([content])), download: (opened?.name ?? "nota") + suffix });
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
-  saved = view.doc;
+  saved = view.document;
 }
 
 function neighbour(step) {
-  const visible = view.doc.entities.filter((entity) => !filtered.has(entity.label));
+  const visible = view.document.entities.filter((entity) => !filtered.has(entity.label));
   const place = visible.findIndex((entity) => entity.id === chosen);
   return visible.at(place < 0 ? Math.min(step, 0) : (place + step) % visible.length);
 }
@@ -121,12 +120,12 @@ function draw() {
   document.querySelector("main").hidden = false;
   $("shown").innerHTML = view.html; // escaped by the server, with the same renderer that notebooks use
   $("undo").disabled = !history.length;
-  const labels = [...new Set(view.doc.entities.map((entity) => entity.label))].sort();
+  const labels = [...new Set(view.document.entities.map((entity) => entity.label))].sort();
   $("filters").replaceChildren($("filters").firstElementChild, ...labels.map(filterBox));
   if (filtered.size) drawFilter();
   for (const [name, columns] of Object.entries(TABLES)) drawTable(name, columns);
   choose(chosen);
-  status(`${view.doc.entities.length} ${say("found")}`);
+  status(`${view.document.entities.length} ${say("found")}`);
 }
 
 function filterBox(label) {
@@ -138,7 +137,7 @@ function filterBox(label) {
 }
 
 function drawFilter() {
-  const hidden = new Set(view.doc.entities.filter((entity) => filtered.has(entity.label)).map((entity) => entity.id));
+  const hidden = new Set(view.document.entities.filter((entity) => filtered.has(entity.label)).map((entity) => entity.id));
   for (const span of $("shown").querySelectorAll(".m")) span.classList.toggle("filtered", hidden.has(span.dataset.id));
 }
 
@@ -147,7 +146,7 @@ function drawTable(name, columns) {
     if (column === "daily") return row.daily_dose === null ? "" : `${row.daily_dose} ${row.daily_unit}`;
     return TRANSLATED.has(column) ? say(String(row[column])) : (row[column] ?? "");
   };
-  const rows = view.doc.records[name].map((row) =>
+  const rows = view.document.records[name].map((row) =>
     element("tr", { onclick: () => choose(row.entity, true) }, ...columns.map((column) => element("td", {}, cell(row, column)))),
   );
   const header = element("tr", {}, ...columns.map((column) => element("th", { scope: "col" }, say(column))));
@@ -160,7 +159,7 @@ function choose(id, reveal = false) {
   const entity = current();
   $("editor").hidden = !entity;
   if (!entity) return;
-  const relations = view.doc.relations.filter((relation) => relation.head === id || relation.tail === id);
+  const relations = view.document.relations.filter((relation) => relation.head === id || relation.tail === id);
   for (const { head, tail } of relations) for (const span of spansOf(head === id ? tail : head)) span.classList.add("related");
   for (const span of spansOf(id)) span.classList.add("chosen");
   if (reveal) spansOf(id)[0].scrollIntoView({ block: "nearest" });
@@ -168,8 +167,8 @@ function choose(id, reveal = false) {
 }
 
 function drawEditor(entity, relations) {
-  const textOf = (id) => view.doc.entities.find((other) => other.id === id).text;
-  const letters = Array.from(view.doc.text);
+  const textOf = (id) => view.document.entities.find((other) => other.id === id).text;
+  const letters = Array.from(view.document.text);
   const facts = {
     concepts: entity.concepts.map((concept) => `${concept.system} ${concept.code} ${concept.name}`),
     value: Object.entries(entity.value ?? {}).filter(([, part]) => part !== null).map(([key, part]) => `${key}: ${part}`),
@@ -196,10 +195,10 @@ function drawWords(language) {
   const labels = () => scheme.labels.map((label) => new Option(label, label, false, label === "DISO"));
   $("new-label").replaceChildren(...labels());
   $("fields").replaceChildren(
-    ...field("label", "label", labels(), (label) => apply(correct.relabel(view.doc, chosen, label), { ...current(), label })),
+    ...field("label", "label", labels(), (label) => apply(correct.relabel(view.document, chosen, label), { ...current(), label })),
     ...Object.entries(scheme.attributes).flatMap(([name, values]) =>
       field(`attribute-${name}`, name, [new Option("—", ""), ...values.map((value) => new Option(say(value), value))], (value) =>
-        apply(correct.setAttribute(view.doc, chosen, name, value), current()),
+        apply(correct.setAttribute(view.document, chosen, name, value), current()),
       ),
     ),
   );
@@ -231,8 +230,8 @@ $("file").onchange = ({ target: { files: [file] } }) => file && act(() => open(f
 $("language").onchange = ({ target }) => drawWords(target.value);
 $("undo").onclick = () => act(undo);
 $("delete").onclick = () => act(removeChosen);
-$("save-json").onclick = () => act(() => download(".json", JSON.stringify(view.doc)));
-$("save-brat").onclick = () => act(() => [download(".txt", view.doc.text), download(".ann", view.brat)]);
+$("save-json").onclick = () => act(() => download(".json", JSON.stringify(view.document)));
+$("save-brat").onclick = () => act(() => [download(".txt", view.document.text), download(".ann", view.brat)]);
 $("shown").onclick = ({ target }) => {
   if (!noteSelection()) act(() => choose(target.closest(".m:not(.filtered)")?.dataset.id ?? null));
 };

@@ -1,0 +1,84 @@
+"""The bodies that the API takes, and what a worker does with each."""
+
+import json
+from collections.abc import Callable
+from functools import cache
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field
+
+from medner.assembly import assemble_linker, open_lexicons
+from medner.config import Config
+from medner.document import Document
+from medner.formats import html
+from medner.formats.notes import note_text
+from medner.linking.linker import Linker
+from medner.pipeline import Pipeline
+from medner.terminology.library import DEFAULT
+from medner.text.dates import note_date
+
+MOST_AT_ONCE = 1000
+
+# With a length constraint, pydantic also refuses a lone surrogate.
+Text = Annotated[str, Field(min_length=0)]
+
+
+class Note(BaseModel):
+    text: Text
+    date: Annotated[Text | None, Field(description="The note's own date: 2024-04-03 or 03/04/2024.")] = None
+    id: Text | None = None
+
+    def document(self) -> Document:
+        return Document(self.text, self.id, date=note_date(self.date))
+
+
+class Notes(BaseModel):
+    documents: Annotated[list[Note], Field(max_length=MOST_AT_ONCE)]
+
+
+class Mentions(BaseModel):
+    mentions: Annotated[list[Text], Field(max_length=MOST_AT_ONCE)]
+    label: Annotated[Text | None, Field(description="The mentions' label, if known.")] = None
+    top: Annotated[int, Field(ge=1, le=50)] = 5
+
+
+class Corrected(BaseModel):
+    document: Annotated[dict[str, Any], Field(description="What /annotate returned, with corrections.")]
+
+
+def encoded(pipeline: Pipeline, work: Callable[..., object], *arguments: object) -> bytes:
+    return json.dumps(work(pipeline, *arguments), ensure_ascii=False).encode(errors="backslashreplace")
+
+
+def _view(doc: Document) -> dict[str, Any]:
+    return {"document": doc.to_dict(), "html": html.fragment(doc), "brat": doc.to_brat()}
+
+
+def annotate(pipeline: Pipeline, note: Note, view: bool) -> dict[str, Any]:
+    [doc] = pipeline.pipe([note.document()])
+    return _view(doc) if view else doc.to_dict()
+
+
+def annotate_all(pipeline: Pipeline, notes: Notes) -> dict[str, Any]:
+    return {"documents": [doc.to_dict() for doc in pipeline.pipe(map(Note.document, notes.documents))]}
+
+
+@cache
+def _linker(config: Config) -> Linker:
+    return assemble_linker(config, open_lexicons(config.lang, config.lexicons or [DEFAULT]))
+
+
+def link(pipeline: Pipeline, asked: Mentions) -> dict[str, Any]:
+    return {
+        "links": [found.to_dict() for found in _linker(pipeline.config).pipe(asked.mentions, asked.label, asked.top)]
+    }
+
+
+def revise(pipeline: Pipeline, corrected: Corrected) -> dict[str, Any]:
+    doc = Document.from_dict(corrected.document)
+    pipeline.revise(doc)
+    return _view(doc)
+
+
+def text(pipeline: Pipeline, content: bytes, kind: str) -> dict[str, str]:
+    return {"text": note_text(content, f".{kind}")}
