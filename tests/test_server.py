@@ -230,4 +230,5 @@ def test_dropping_a_file_and_selecting_with_the_mouse(page):
     page.mouse.dblclick(box["right"] - 12, box["top"] + 8)
     page.select_option("#new-label", "Food")
     page.click("#add")
-    expect(page.locator(".medner-text > :last-child")).to_have_attribute("data-tag", "Food")
+    before = "node => { const r = new Range(); r.setStart(node.closest('div'), 0); r.setEnd(node, 0); return `${r}` }"
+    assert page.locator('[data-tag="Food"]').evaluate(before) == "😷 xq. Tiene asma. "

@@ -102,8 +102,8 @@ class _EntityLayer(nn.Module):
         scores = query @ key.transpose(1, 2) * size**-0.5 + 4 * self.bias(nearness).permute(2, 0, 1)
         attended = scores.masked_fill(nearness == 0, -1e4).softmax(-1) @ value
         entities = entities + self.dropout(self.merge(attended.transpose(0, 1).reshape(-1, _ENTITY_SIZE)))
-        mixed: Tensor = self.dropout(self.mix(self.before_mixing(entities)))
-        return entities + mixed
+        mixed: Tensor = entities + self.dropout(self.mix(self.before_mixing(entities)))
+        return mixed
 
 
 class Linker(nn.Module):

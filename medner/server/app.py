@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -45,10 +44,11 @@ def create_app(config: Config, workers: int, token: str | None = None) -> ASGIAp
 
     async def answer(job: Callable[..., object], *arguments: object) -> Response:
         """The JSON of `job(pipeline, *arguments)`."""
-        submit = (
-            partial(processes.submit, work.encoded) if processes else partial(thread.submit, work.encoded, pipeline)
-        )
-        return Response(await asyncio.wrap_future(submit(job, *arguments)), media_type="application/json")
+        if processes:
+            done = processes.submit(work.encoded, job, *arguments)
+        else:
+            done = thread.submit(work.encoded, pipeline, job, *arguments)
+        return Response(await asyncio.wrap_future(done), media_type="application/json")
 
     @app.exception_handler(RequestValidationError)
     def invalid(request: Request, error: RequestValidationError) -> Response:
