@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from medner.document import Document, Entity, Reason, Relation
+from medner.labels import CUES
 from medner.neural.bundle import RELATIONS, Bundle
 from medner.neural.features import Featurizer, Floats, Integers, LinkInput, SpanInput, link_input
 from medner.neural.windows import Window, windows
@@ -15,7 +16,9 @@ from medner.text.phrases import PhraseMatcher
 from medner.text.tokens import Tokens
 
 THRESHOLD = 0.4  # F1 is best when the threshold is about half of it
-_ATTRIBUTE_THRESHOLD = 0.4
+_ATTRIBUTE_THRESHOLD = 0.5
+_ASSERTION_THRESHOLD = 0.4  # lower, since a missed negation does the most harm
+_CUE_WEIGHT = 0.3  # of the relation from a cue, as a second opinion on negation and doubt
 
 
 class Engine(Protocol):
@@ -65,6 +68,11 @@ class Recogniser:
         self._gazetteer = PhraseMatcher(bundle.gazetteer())
         self._thresholds = [bundle.thresholds.get(label, THRESHOLD) for label in scheme.labels]
         self._relation_threshold = bundle.thresholds.get(RELATIONS, THRESHOLD)
+        self._cued = [
+            (scheme.values.index(("Assertion", value)), scheme.relations.index(relation))
+            for value, (_, relation) in CUES.items()
+            if ("Assertion", value) in scheme.values and relation in scheme.relations
+        ]
         self._linked = [label in scheme.linked for label in scheme.labels]
 
     def __call__(self, texts: Sequence[tuple[Document, Tokens]]) -> list[Findings]:
@@ -141,8 +149,12 @@ class Recogniser:
         relations: Floats,
     ) -> None:
         owned = [window.own_first <= span.first < window.own_stop for span in spans]
-        for _, place, column in sorted(_above(attributes[:, : len(self.scheme.values)], _ATTRIBUTE_THRESHOLD)):
-            if owned[place]:
+        for value, relation in self._cued:
+            pointed_at = np.zeros(len(spans), np.float32)
+            np.maximum.at(pointed_at, pairs[1], relations[:, relation])
+            attributes[:, value] += _CUE_WEIGHT * (pointed_at - attributes[:, value])
+        for score, place, column in sorted(_above(attributes[:, : len(self.scheme.values)], _ASSERTION_THRESHOLD)):
+            if owned[place] and (score >= _ATTRIBUTE_THRESHOLD or self.scheme.values[column][0] == "Assertion"):
                 entity, (name, value) = findings._entities[spans[place]], self.scheme.values[column]
                 entity.attributes[name], entity.why[name] = value, self._why
         heads, tails = pairs[:2]
