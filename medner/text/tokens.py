@@ -18,6 +18,7 @@ _CLOSERS = frozenset(")]\"'")
 BULLETS = frozenset("-•*·●○◦▪■□►\uf0b7\uf0a7")
 # Text wrapped by a program fills its lines; a shorter line was ended on purpose.
 _FULL_LINE = 50
+_LONGEST_WORD = 200  # a longer token is pasted data, and stands apart from the words around it
 
 
 class Gap(IntEnum):
@@ -92,6 +93,8 @@ class Segmenter:
                 gaps[i] = Gap.PARAGRAPH if blank else self._line_break(tokens, line, i)
                 line = i
         for i, key in enumerate(tokens.keys):
+            if len(key) > _LONGEST_WORD:
+                gaps[i : i + 2] = [max(gap, Gap.SENTENCE) for gap in gaps[i : i + 2]]
             if key in _STOPS and (following := self._after_stop(tokens, i)) and gaps[following] < Gap.SENTENCE:
                 gaps[following] = Gap.LINE if gaps[following] >= Gap.WRAP else Gap.SENTENCE
         return tokens
