@@ -149,10 +149,10 @@ class Recogniser:
         relations: Floats,
     ) -> None:
         owned = [window.own_first <= span.first < window.own_stop for span in spans]
-        for value, relation in self._cued:
+        for said, relation in self._cued:
             pointed_at = np.zeros(len(spans), np.float32)
             np.maximum.at(pointed_at, pairs[1], relations[:, relation])
-            attributes[:, value] += _CUE_WEIGHT * (pointed_at - attributes[:, value])
+            attributes[:, said] += _CUE_WEIGHT * (pointed_at - attributes[:, said])
         for score, place, column in sorted(_above(attributes[:, : len(self.scheme.values)], _ASSERTION_THRESHOLD)):
             if owned[place] and (score >= _ATTRIBUTE_THRESHOLD or self.scheme.values[column][0] == "Assertion"):
                 entity, (name, value) = findings._entities[spans[place]], self.scheme.values[column]

@@ -68,9 +68,9 @@ class Featurizer:
         self.pieces = lru_cache(maxsize=1 << 16)(self._pieces)
 
     def _pieces(self, key: str) -> tuple[int, ...]:
-        # No word is this long: the two ends of a run of letters or digits say all there is to say.
-        short = key if len(key) <= 48 else key[:6] + key[-6:]
-        return tuple(piece.id for piece in self._model.tokenize("▁" + short))
+        if len(key) > 48:  # no word is this long
+            return (UNKNOWN,)
+        return tuple(piece.id for piece in self._model.tokenize("▁" + key))
 
     def __call__(
         self, words: Sequence[str], keys: Sequence[str], gaps: Sequence[int], gazetteer: PhraseMatcher[Hints]
