@@ -6,7 +6,22 @@ import traceback
 
 import typer
 
-from medner.cli import annotate, batch, cohort, common, info, lexicon, medspaner, serve, train
+from medner.cli import (
+    annotate,
+    batch,
+    cohort,
+    common,
+    compare,
+    corpus,
+    evaluate,
+    info,
+    lexicon,
+    medspaner,
+    screen,
+    serve,
+    terms,
+    train,
+)
 from medner.errors import MednerError, describe
 
 app = typer.Typer(
@@ -15,12 +30,14 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (annotate.annotate, batch.batch, lexicon.link, cohort.cohort, train.train, train.evaluate, info.info):
+for command in (annotate.annotate, batch.batch, lexicon.link, cohort.cohort, train.train, info.info, serve.serve):
     app.command()(command)
-app.command()(serve.serve)
 app.command(add_help_option=False, context_settings={"ignore_unknown_options": True, "allow_extra_args": True})(
     medspaner.medspaner
 )
+for commands in (evaluate.app, compare.app, terms.app, screen.app):
+    app.add_typer(commands)
+app.add_typer(corpus.app, name="corpus")
 app.add_typer(lexicon.app, name="lexicon")
 app.add_typer(info.rules_app, name="rules")
 

@@ -1,0 +1,5 @@
+"""`medner compare`"""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`medner corpus`"""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`medner screen`"""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`medner terms`"""
+
+import typer
+
+app = typer.Typer()
