@@ -9,13 +9,15 @@ from medner.formats.brat import read_brat
 from medner.formats.json import read_json
 from medner.formats.label_studio import read_tasks
 from medner.formats.medspaner import fold_attribute_spans
+from medner.formats.pubtator import HEADING, from_pubtator
+from medner.text.files import read_text
 
 _SUFFIXES = (".ann", ".json", ".jsonl")
 _OTHER_FORMATS = (".fhir.json", ".medspaner.json")
 
 
 def read_corpus(path: Path | str, skip: Container[str] = ()) -> list[Document]:
-    """Every BRAT and JSON document at or under `path`. A file's id is its place in the folder."""
+    """Every BRAT, PubTator and JSON document at or under `path`. A file's id is its place in the folder."""
     path = Path(path)
     if not path.exists():
         raise MednerError(f"{path} does not exist")
@@ -23,6 +25,10 @@ def read_corpus(path: Path | str, skip: Container[str] = ()) -> list[Document]:
     documents = []
     for file in files:
         place, suffix = file.relative_to(root), file.suffix.lower()
+        if suffix in (".txt", ".pubtator") and not file.with_suffix(".ann").exists():
+            if HEADING.match((content := read_text(file)).lstrip()):
+                documents += [doc for doc in from_pubtator(content, str(file)) if doc.id not in skip]
+            continue
         if suffix not in _SUFFIXES or file.stem in skip or file.name.endswith(_OTHER_FORMATS):
             continue
         if any(part.startswith(".") for part in place.parts):
