@@ -6,13 +6,13 @@ from hypothesis import strategies as st
 
 from medner import MednerError, load
 from medner.examples import ExampleRunner
-from medner.grammar.files import check_rule, load_rules
+from medner.grammar.files import check_rule, languages, load_rules
 from medner.grammar.numbers import parse_number
 from medner.grammar.phrases import expand
 from tests.conftest import run, write
 from tests.strategies import notes
 
-BOOK = load_rules("es")
+BOOKS = {lang: load_rules(lang) for lang in languages()}
 OWN = """\ufeff# A ward's own words
 [[cue]]
 id = "ward-shorthand"
@@ -38,8 +38,8 @@ examples = ["Tumor en [estadio IV](Stage)."]
 
 
 @pytest.fixture(scope="module")
-def runner():
-    return ExampleRunner(BOOK)
+def runners():
+    return {lang: ExampleRunner(book) for lang, book in BOOKS.items()}
 
 
 @pytest.fixture(scope="module")
@@ -47,15 +47,19 @@ def rules_only():
     return load(model="none")
 
 
-@pytest.mark.parametrize("rule", BOOK.rules, ids=lambda rule: rule.id)
-def test_each_shipped_rule_proves_itself(runner, rule):
-    check_rule(rule, BOOK)
+@pytest.mark.parametrize(
+    ("lang", "rule"),
+    [pytest.param(lang, rule, id=f"{lang}-{rule.id}") for lang, book in BOOKS.items() for rule in book.rules],
+)
+def test_each_shipped_rule_proves_itself(runners, lang, rule):
+    check_rule(rule, BOOKS[lang])
     assert rule.examples
-    assert [fault for example in rule.examples for fault in runner(rule, example)] == []
+    assert [fault for example in rule.examples for fault in runners[lang](rule, example)] == []
 
 
-def test_ids_are_unique():
-    assert len({rule.id for rule in BOOK.rules}) == len(BOOK.rules)
+@pytest.mark.parametrize("book", BOOKS.values(), ids=BOOKS)
+def test_ids_are_unique(book):
+    assert len({rule.id for rule in book.rules}) == len(book.rules)
 
 
 def test_own_rules_take_effect(tmp_path):

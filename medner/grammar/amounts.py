@@ -11,7 +11,7 @@ _DIVISOR = re.compile(r"(\d+(?:[.,]\d+)?)?(.*?)(?:-1)?")
 
 def amount_value(parts: dict[str, Any], divisors: Mapping[str, str], decimal: str) -> dict[str, Any] | None:
     """`amount`, with `amount_max` for a range, `amounts` for "120/80", `comparator` and `unit`. None if ambiguous."""
-    unit = parts.get("measure") or parts.get("count") or parts.get("quantity")
+    unit = parts.get("measure") or parts.get("count") or parts.get("quantity") or parts.get("degrees")
     numbers = [parse_number(parts[name], decimal, bool(unit)) for name in ("n", "n2", "n3") if name in parts]
     factor = parts.get("factor", 1) * (-1 if "minus" in parts else 1)
     scaled = [plain((number + parts.get("half", 0)) * factor) for number in numbers if number is not None]

@@ -64,8 +64,12 @@ class _Scene:
     in_term: set[int] = field(default_factory=set)  # tokens of entities whose words are not cues
     hits: dict[tuple[str, int], _Hit] = field(default_factory=dict)  # by attribute and each of the cue's tokens
     stops: defaultdict[int, set[str]] = field(default_factory=lambda: defaultdict(set))
+    pauses: defaultdict[int, set[str]] = field(default_factory=lambda: defaultdict(set))
     barriers: set[int] = field(default_factory=set)  # where firm terminators start
     negated: set[_Hit] = field(default_factory=set)
+
+    def ends(self, i: int, mark: str) -> bool:
+        return mark in self.stops.get(i, ()) or mark in self.pauses.get(i, ())
 
 
 class ContextEngine:
@@ -83,6 +87,9 @@ class ContextEngine:
         self._joins, self._closes, self._fillers, self._resumes = (
             set(keys_of([name], book.lists)) for name in ("<joins>", "<closes_list>", "<filler>", "<resumes>")
         )
+        self._statement_start, self._statement_end = (
+            PhraseSet(book.lists.get(name, []), book.lists) for name in ("statement_start", "statement_end")
+        )
 
     def __call__(self, tokens: Tokens, entities: Sequence[Entity]) -> Iterator[Verdict]:
         """In order of the cues, after a verdict of `OUT_OF_SCOPE` for each assertion that a terminator cuts off."""
@@ -97,10 +104,10 @@ class ContextEngine:
             if cue.marks == "nothing":
                 continue
             mark = "Negated" if hit in scene.negated else cue.marks
-            forward = cue.direction == "forward"
-            for entity, direct in (
-                self._forward(scene, hit) if forward else ((e, True) for e in self._backward(scene, hit))
-            ):
+            targets = self._forward(scene, hit) if cue.direction != "backward" else []
+            if cue.direction != "forward":
+                targets += ((entity, True) for entity in self._backward(scene, hit))
+            for entity, direct in targets:
                 if entity.section not in cue.outside:
                     yield Verdict(entity, mark, cue, tokens.offsets(hit.first, hit.stop), direct)
 
@@ -147,13 +154,15 @@ class ContextEngine:
         hits: list[_Hit] = []
         reached = dict.fromkeys(ATTRIBUTE_OF.values(), 0)
         for first, stop, rules in matches:
-            if scene.tokens.crosses_sentences(first, stop):
+            # An answer is a sentence of its own: "Fever? No."
+            if scene.tokens.crosses_sentences(first + (scene.tokens.keys[first] == "?"), stop):
                 continue
             for rule in rules:
                 if isinstance(rule, Terminator):
                     if first not in scene.in_term:
                         scene.barriers.update([first] * rule.firm)
-                        scene.stops[first].update(mark for mark in rule.stops if first >= reached[ATTRIBUTE_OF[mark]])
+                        ends = scene.pauses if rule.pauses else scene.stops
+                        ends[first].update(mark for mark in rule.stops if first >= reached[ATTRIBUTE_OF[mark]])
                     continue
                 names = [ATTRIBUTE_OF[rule.marks]] if rule.marks in ATTRIBUTE_OF else list(reached)
                 if all(first >= reached[name] for name in names) and self._holds(scene, rule, first, stop):
@@ -192,11 +201,12 @@ class ContextEngine:
         # The cue's last words may open an entity: "sin [signos de isquemia]".
         begun = (entity for i in range(hit.first + 1, hit.stop) for entity in scene.opening.get(i, ()))
         found = [(e, True) for e in begun if e.label in labels and e.end > tokens.ends[hit.stop - 1]]
-        ended = self._clause(scene, hit, hit.stop, found)
+        scope = self._open_list if hit.cue.lists == "open" else self._clause
+        ended = scope(scene, hit, hit.stop, found)
         if not found and ended < len(tokens) and tokens.keys[ended - 1] == ":" and hit.cue.lists != "never":
             for start in self._items(scene, ended):
                 item: list[_Target] = []
-                self._clause(scene, hit, start, item, listed=True)
+                scope(scene, hit, start, item, listed=True)
                 found += item
         return found
 
@@ -237,7 +247,7 @@ class ContextEngine:
                 break
             if gaps[i] == Gap.SHORT_LINE and (found or listed) and i > start and i not in scene.in_term:
                 break
-            if cue.marks in scene.stops.get(i, ()) or self._rival(scene, hit, i, bool(found) or listed):
+            if scene.ends(i, cue.marks) or self._rival(scene, hit, i, bool(found) or listed):
                 break
             if targets := [entity for entity in scene.opening.get(i, ()) if entity.label in labels]:
                 (unsure if past_comma else found).extend((entity, detour <= _LONGEST_DETOUR) for entity in targets)
@@ -265,6 +275,58 @@ class ContextEngine:
             i += 1
         return i
 
+    def _open_list(self, scene: _Scene, hit: _Hit, start: int, found: list[_Target], listed: bool = False) -> int:
+        """As `_clause`, for a list whose items need not be entities: "no murmurs, rubs or edema".
+
+        An item that reads as a statement of its own is out of the scope, and so are those after it, unless a
+        conjunction closes the list.
+        """
+        cue, tokens = hit.cue, scene.tokens
+        keys, gaps, labels = tokens.keys, tokens.gaps, self._of(cue).labels
+        denies = cue.marks == "Negated"
+        unsure: list[_Target] = []
+        sure, paused, worded = True, False, False
+        joins: list[str] = []
+        idle, aside_end, i = 0, 0, start
+        while i < len(keys):
+            key = keys[i]
+            if gaps[i] >= Gap.SENTENCE and not (listed and i == start):
+                break
+            if gaps[i] == Gap.SHORT_LINE and (found or listed) and i > start and i not in scene.in_term:
+                break
+            added = bool(joins) and joins[-1] not in self._closes
+            if idle > cue.reach or cue.marks in scene.stops.get(i, ()) or self._rival(scene, hit, i, added or paused):
+                if i >= aside_end and key != "(":
+                    break
+                i, idle = max(aside_end, self._past_brackets(scene, i) if key == "(" else 0), 0
+                continue
+            paused = paused or cue.marks in scene.pauses.get(i, ())
+            if targets := [entity for entity in scene.opening.get(i, ()) if entity.label in labels]:
+                after = tokens.covering(targets[0].start, targets[0].end)[1]
+                if denies and (paused or (added and len(joins) == 1 and self._statement_end.starts_at(keys, after))):
+                    sure = False
+                if not paused:
+                    (found if sure else unsure).extend((entity, idle <= _LONGEST_DETOUR) for entity in targets)
+                idle = 0
+            if i in scene.covered:
+                pass
+            elif key in self._closes:
+                found += unsure
+                unsure, sure, paused, idle = [], True, False, 0
+                joins.append(key)
+            elif key == "," or key in self._joins:
+                sure = sure and not (denies and self._statement_start.starts_at(keys, i + 1))
+                paused, idle = paused and key != "," and not (denies and sure), 0
+                joins.append(key)
+            elif key == "(":
+                aside_end = self._past_brackets(scene, i)
+            elif key == ";" or (key == ":" and (found or worded)) or (key == ")" and i >= aside_end):
+                break
+            elif key not in self._fillers:
+                idle, worded = idle + 1, True
+            i += 1
+        return i
+
     def _list_goes_on(self, scene: _Scene, cue: Cue, i: int, has_targets: bool, past_comma: bool) -> bool:
         """Whether the scope continues over the comma or conjunction at `i`."""
         keys = scene.tokens.keys
@@ -281,8 +343,11 @@ class ContextEngine:
             return False
         if other.cue.marks == "Affirmed" and hit.cue.marks != "Negated":
             return other.cue.means == NEW_CLAUSE and hit.cue.marks != "Hypothetical"
-        negatable = other.cue.marks in ("Speculated", "Contraindicated") and other.cue.direction == "forward"
-        if hit.cue.marks == "Negated" and negatable and (not has_targets or {i - 1, i} & scene.covered):
+        if other.cue.direction == "forward":
+            reached = not has_targets or bool({i - 1, i} & scene.covered)
+        else:  # "no penicillin allergy"
+            reached = not has_targets and hit.cue.lists == "open"
+        if hit.cue.marks == "Negated" and other.cue.marks in ("Speculated", "Contraindicated") and reached:
             scene.negated.add(other)
             # "no alergia a X": the cue may open an entity of its own, which the negation also reaches.
             return i not in scene.covered
@@ -318,7 +383,7 @@ class ContextEngine:
         found: list[Entity] = []
         idle, i = 0, hit.first - 1
         while i >= 0 and gaps[i + 1] < Gap.SHORT_LINE and idle <= cue.reach:
-            if cue.marks in scene.stops.get(i, ()) or self._rival(scene, hit, i, True):
+            if scene.ends(i, cue.marks) or self._rival(scene, hit, i, True):
                 break
             if targets := [entity for entity in scene.closing.get(i, ()) if entity.label in labels]:
                 found += targets

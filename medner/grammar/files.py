@@ -13,6 +13,7 @@ from medner.grammar.patterns import compile_pattern, triggers
 from medner.grammar.phrases import expand
 from medner.grammar.rules import Cue, Exemption, Heading, Pattern, Rule, RuleBook, Terminator
 from medner.resources import data_folder
+from medner.text.dates import ORDERS
 from medner.text.files import Toml
 from medner.text.keys import phrase_key
 from medner.text.tokens import Segmenter
@@ -90,6 +91,8 @@ def _read_rules(path: Path, book: RuleBook) -> None:
             for number, fields in enumerate(content):
                 rules.append(_rule(_RULES[kind][0], fields, file, starts[min(number, len(starts) - 1)]))
         elif kind in _TABLES and isinstance(content, dict) and all(_fits(v, _TABLES[kind]) for v in content.values()):
+            if kind == "parts" and content.get("date_order", ORDERS[0]) not in ORDERS:
+                raise MednerError(f"{file.place('date_order')}: date_order must be one of {', '.join(ORDERS)}")
             _add_tables(book, kind, content)
         else:
             known = ", ".join([*(f"[[{name}]]" for name in _RULES), *(f"[{name}]" for name in _TABLES)])

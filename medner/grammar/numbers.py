@@ -23,7 +23,7 @@ def parse_number(text: str | float, decimal: str, counted: bool = True) -> int |
     grouping = "." if decimal == "," else ","
     if len(text) > 24:
         return None
-    if whole := re.fullmatch(r"(\d+) ?y ?(\d|0\.5)", text):  # number words: "treinta y dos"
+    if whole := re.fullmatch(r"(\d+) ?[a-z&]+ ?(\d|0\.5)", text):  # number words: "treinta y dos", "thirty-two"
         return plain(int(whole[1]) + float(whole[2]))
     if fraction := re.fullmatch(r"(\d*) ?([½¼¾])", text):
         return int(fraction[1] or 0) + _FRACTIONS[fraction[2]]
@@ -35,5 +35,5 @@ def parse_number(text: str | float, decimal: str, counted: bool = True) -> int |
         return None
     if re.fullmatch(rf"[1-9]\d{{0,2}}[{decimal}]\d\d0", text):
         return None  # thousands in the other convention, or a decimal with a needless zero
-    simple = re.fullmatch(r"(\d+)(?:[.,'](\d+))?", text)
+    simple = re.fullmatch(r"(\d+|(?=\.))(?:[.,'](\d+))?", text)
     return plain(float(f"{simple[1]}.{simple[2] or 0}")) if simple else None

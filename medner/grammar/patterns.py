@@ -73,7 +73,10 @@ def triggers(rule: Pattern, book: RuleBook) -> set[str]:
 
 
 class PatternEngine:
-    """Patterns see keys with number words as digits, and one space wherever the text has any."""
+    """Patterns see keys with number words as digits, and one space wherever the text has any.
+
+    "Forty-two" is "40&2", which no range or pair of numbers can be taken for.
+    """
 
     def __init__(self, book: RuleBook) -> None:
         self._book = book
@@ -82,6 +85,8 @@ class PatternEngine:
             name: {w.replace(" ", ""): m for w, m in table.items()} for name, table in self.tables.items()
         }
         self._numbers = {word: str(number) for word, number in self.tables.get("number", {}).items()}
+        self._ones = {word for word, number in self._numbers.items() if re.fullmatch("[1-9]", number)}
+        self._tens = {word for word, number in self._numbers.items() if re.fullmatch("[2-9]0", number)}
         self._needed: defaultdict[str, list[Pattern]] = defaultdict(list)
         for rule in book.patterns:
             for key in triggers(rule, book):
@@ -128,7 +133,9 @@ class PatternEngine:
     def _search(self, tokens: Tokens, first: int, stop: int, rules: set[Pattern]) -> Iterator[Match]:
         text, opening, closing = "", {}, {}
         for i in range(first, stop):
-            if i > first and tokens.gaps[i]:
+            if tokens.keys[i] in self._ones and self._follows_tens(tokens.keys[max(first, i - 2) : i]):
+                text = text.removesuffix("-") + "&"
+            elif i > first and tokens.gaps[i]:
                 text += " "
             opening[len(text)] = i
             word = tokens.words[i]
@@ -148,6 +155,9 @@ class PatternEngine:
                     continue
                 groups = {name: self._meaning(name, part) for name, part in found.groupdict().items() if part}
                 yield Match(opening[start], closing[end], rule, rule.given | groups)
+
+    def _follows_tens(self, before: list[str]) -> bool:
+        return not self._tens.isdisjoint(before[:1] if before[-1:] == ["-"] else before[-1:])
 
     def _meaning(self, group: str, text: str) -> Any:
         table = self._unspaced.get(group.rstrip("0123456789"), {})

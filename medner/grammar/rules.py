@@ -41,9 +41,9 @@ class Cue(Rule):
 
     phrases: list[str]
     marks: Mark
-    direction: Literal["forward", "backward"] = "forward"
+    direction: Literal["forward", "backward", "both"] = "forward"
     reach: int = 4
-    lists: Literal["never", "closed", "always", "clause"] = "closed"
+    lists: Literal["never", "closed", "always", "open", "clause"] = "closed"
     labels: list[str] = field(default_factory=lambda: ["<finding>"])
     after: list[str] = field(default_factory=list)
     before: list[str] = field(default_factory=list)
@@ -63,6 +63,7 @@ class Terminator(Rule):
     phrases: list[str]
     stops: list[Says]
     firm: bool = False  # it also ends the scope that the model sees
+    pauses: bool = False  # an open list goes on at its next item
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from medner.grammar.numbers import parse_number, plain
+from medner.text.dates import day_and_month
 
 Parts = dict[str, Any]
 Value = dict[str, Any]
@@ -13,10 +14,17 @@ Value = dict[str, Any]
 _HOURS = {"TS": 1 / 3600, "TM": 1 / 60, "TH": 1, "D": 24, "W": 168, "M": 730.5, "Y": 8766}
 
 
-def time_value(kind: str, parts: Parts, anchor: datetime.date | None, decimal: str) -> Value | None:
-    """None when the expression is ambiguous, impossible, or relative to an unknown date."""
+def time_value(kind: str, parts: Parts, anchor: datetime.date | None, decimal: str, order: str) -> Value | None:
+    """None when the expression is ambiguous, impossible, or relative to an unknown date.
+
+    `order` tells the day from the month where a pattern names them only as `first` and `second`.
+    """
+    if "first" in parts:
+        if not (read := day_and_month(int(parts["first"]), int(parts["second"]), order)):
+            return None
+        parts = parts | {"day": read[0], "month": read[1]}
     # A regex cannot use a group's name twice, so alternatives number theirs.
-    spellings = {"unit": ("unit2", "unit3", "period"), "shift": ("shift2",), "times": ("times_a_day",)}
+    spellings = {"unit": ("unit2", "unit3", "period", "fraction"), "shift": ("shift2",), "times": ("times_a_day",)}
     parts = {name: parts[other] for name, others in spellings.items() for other in others if other in parts} | parts
     numbers = {
         name: parse_number(parts[name], decimal) for name in ("n", "n2", "n3", "n4", "times", "times2") if name in parts

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from medner.document import Document, Entity, Reason
@@ -12,6 +12,7 @@ from medner.grammar.patterns import Match, PatternEngine
 from medner.grammar.rules import RuleBook
 from medner.grammar.timex import time_value
 from medner.pipeline import Draft
+from medner.text.dates import EITHER, shown_order
 
 _SOME_DAY = "XXXX-XX-XX"
 # The kinds of value that a label can have, the likeliest first.
@@ -35,6 +36,7 @@ class Values:
 
     def __init__(self, book: RuleBook, engine: PatternEngine) -> None:
         self._engine, self._decimal = engine, book.parts["decimal_mark"]
+        self._order = book.parts["date_order"]
         self._divisors = {word.replace(" ", ""): unit for word, unit in engine.tables.get("divisor", {}).items()}
         self._kinds = {rule.label: (rule.type,) for rule in book.patterns if rule.type != "none"} | _KINDS
         self._rules = {
@@ -43,11 +45,16 @@ class Values:
         }
 
     def __call__(self, draft: Draft) -> None:
-        for entity in draft.doc.entities:
-            if entity.label in self._rules and (match := next(self._readings(draft, entity), None)):
-                entity.value = self._value(draft, match)
-                if entity.value:
-                    entity.why["value"] = Reason("pattern", match.rule.id)
+        matches = {
+            entity: match
+            for entity in draft.doc.entities
+            if entity.label in self._rules and (match := next(self._readings(draft, entity), None))
+        }
+        order = _order_shown(matches.values()) if self._order == EITHER else self._order
+        for entity, match in matches.items():
+            entity.value = self._value(draft, match, order)
+            if entity.value:
+                entity.why["value"] = Reason("pattern", match.rule.id)
         _date_clock_times(draft.doc)
 
     def _readings(self, draft: Draft, entity: Entity) -> Iterator[Match]:
@@ -70,10 +77,17 @@ class Values:
             if whole:
                 yield max(whole, key=fit)
 
-    def _value(self, draft: Draft, match: Match) -> dict[str, Any] | None:
+    def _value(self, draft: Draft, match: Match, order: str) -> dict[str, Any] | None:
         if match.rule.type == "AMOUNT":
             return amount_value(match.parts, self._divisors, self._decimal)
-        return time_value(match.rule.type, match.parts, draft.doc.date, self._decimal)
+        return time_value(match.rule.type, match.parts, draft.doc.date, self._decimal, order)
+
+
+def _order_shown(matches: Iterable[Match]) -> str:
+    """A note that has "03/25/2024" writes its other dates month first too, unless it shows both orders."""
+    dates = (match.parts for match in matches if "first" in match.parts and "year" in match.parts)
+    shown = {order for parts in dates if (order := shown_order(int(parts["first"]), int(parts["second"])))}
+    return shown.pop() if len(shown) == 1 else EITHER
 
 
 def _date_clock_times(doc: Document) -> None:

@@ -69,12 +69,15 @@ class Segmenter:
     """Cut a text into tokens and sentences. The word lists are match keys, from a language's rules.
 
     `titles` never end a sentence ("Dr."); `abbreviations` end one only before a capitalised
-    word ("comp."); `connectives` cannot end a line's sentence ("de").
+    word ("comp.") that is none of the `continuations` ("p.o. BID"); `connectives` cannot end a line's
+    sentence ("de"); `queries` end none when a space comes before them ("pain ?PE").
     """
 
     titles: frozenset[str]
     abbreviations: frozenset[str]
     connectives: frozenset[str]
+    continuations: frozenset[str] = frozenset()
+    queries: frozenset[str] = frozenset()
 
     def __call__(self, text: str) -> Tokens:
         spans = [match.span() for match in TOKEN.finditer(text)]
@@ -122,6 +125,8 @@ class Segmenter:
         if i == 0 or following == len(keys) or keys[following] in _STOPS or keys[following] in ",;:":
             return None
         before, word = keys[i - 1], tokens.words[following]
+        if keys[i] in self.queries and (gaps[i] or not before.isalnum()) and before != ")":
+            return None
         if gaps[following] == Gap.NONE and not (len(word) > 1 and word.isalpha() and len(before) > 2):
             # "1.000" and "i.v." hold together; "vómitos.No" and "2019.No" do not.
             return following if len(word) > 1 and word.istitle() and before not in self.titles else None
@@ -131,7 +136,8 @@ class Segmenter:
             return None
         if before in self.abbreviations or (len(before) == 1 and before.isalpha()):
             shouted = word.isupper() and tokens.words[i - 1].isupper()
-            return following if gaps[following] >= Gap.WRAP or (word[0].isupper() and not shouted) else None
+            opens = word[0].isupper() and not shouted and keys[following] not in self.continuations
+            return following if gaps[following] >= Gap.WRAP or opens else None
         return following
 
 
