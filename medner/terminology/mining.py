@@ -25,6 +25,7 @@ def mine_terms(documents: Sequence[Document]) -> Iterator[Row]:
     spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
     names: defaultdict[tuple[str, str], Counter[tuple[str, str]]] = defaultdict(Counter)
     labels: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    written: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)  # names, for a corpus that gives none
     for doc in documents:
         for entity in doc.entities:
             term = " ".join(doc.text[start:end] for start, end in entity.fragments)
@@ -38,13 +39,15 @@ def mine_terms(documents: Sequence[Document]) -> Iterator[Row]:
                 uses[key, entity.label, *code] += 1
                 names[code][concept.name, concept.type] += 1
                 labels[code][entity.label] += 1
+                written[code][term] += len(concepts) == 1 and not term.isupper()
     matcher = PhraseMatcher({key: key for key in spellings})
     seen = Counter(key for doc in documents for _, _, key in matcher.find(phrase_key(doc.text).split()))
     for code, named in sorted(names.items()):
         name, kind = named.most_common(1)[0][0]
+        name = name or written[code].most_common(1)[0][0]
         yield Entry(*code, name, type=kind)
         # A name is often English, and near enough to the Spanish to help a search. It is never looked for in text.
-        if name and phrase_key(name) not in spellings:
+        if phrase_key(name) not in spellings:
             yield Term(name, *code, labels[code].most_common(1)[0][0], 1, 1, _NEVER_FOUND)
     for (key, label, system, number), count in sorted(uses.items()):
         reliability = max(round(marked[key, label] / (max(seen[key], marked[key, label]) + 0.5), 2), _NEVER_FOUND)
