@@ -27,6 +27,9 @@ def load(
     nesting: str | None = None,
     segmenter: str | None = None,
     context: str | None = None,
+    llm: str | os.PathLike[str] | None = None,
+    llm_url: str | None = None,
+    llm_model: str | None = None,
     config: str | os.PathLike[str] | None = None,
 ) -> Pipeline:
     """A pipeline with these settings, over those of the `config` file and the defaults: Spanish, the shipped model.
@@ -35,9 +38,8 @@ def load(
     [1, 0]
     """
     resources = {"model": model, "lexicons": lexicons, "rules": rules, "segmenter": segmenter, "device": device}
-    return assemble(
-        configure(config, lang=lang, systems=systems, labels=labels, nesting=nesting, context=context, **resources)
-    )
+    choices = {"systems": systems, "labels": labels, "nesting": nesting, "context": context}
+    return assemble(configure(config, lang=lang, llm=llm, llm_url=llm_url, llm_model=llm_model, **resources, **choices))
 
 
 _default_pipeline = cache(load)

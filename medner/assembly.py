@@ -1,26 +1,33 @@
 """Config -> stages. The only place that picks implementations."""
 
+from __future__ import annotations
+
 import json
 import re
 import shutil
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from medner.config import NO_MODEL, Config
 from medner.errors import MednerError, extra
-from medner.grammar.files import LINKING, language_folder, load_rules, load_segmenter, rules_fingerprint
+from medner.grammar.files import LINKING, language_folder, languages, load_rules, load_segmenter, rules_fingerprint
 from medner.grammar.patterns import PatternEngine
 from medner.grammar.phrases import PhraseSet, keys_of
 from medner.grammar.rules import ATTRIBUTE_OF, NO_ENTITY, UNMARKED, Cue, Heading, RuleBook
 from medner.grammar.sections import SectionFinder
-from medner.labels import CUE_LABELS, CUES, HAS, INCIDENTAL, UNLABELLED_TERM
+from medner.labels import CUE_LABELS, CUES, HAS, INCIDENTAL, SCHEME, UNLABELLED_TERM
 from medner.linking.candidates import Retriever
 from medner.linking.crossmaps import CrossMapper
 from medner.linking.dense import DenseIndex, Encoder, GramEncoder
 from medner.linking.guard import Guard
 from medner.linking.linker import Linker
+from medner.linking.ranking import CONTEXT
 from medner.neural.bundle import Bundle, bundle_folder, shipped_models
 from medner.neural.decoding import Engine, Recogniser
 from medner.neural.scheme import Scheme
@@ -47,34 +54,41 @@ from medner.terminology.store import Store
 from medner.text.borrowed import BorrowedSentences
 from medner.text.files import Toml
 from medner.text.phrases import PhraseMatcher
-from medner.text.tokens import Tokens
+from medner.text.tokens import Segmenter, Tokens
+
+if TYPE_CHECKING:
+    from medner.stages.llm import LlmStage
 
 # NAME, then optionally "@WEIGHT" and ":THEIRS=OURS,THEIRS=OURS".
 _MODEL = re.compile(r"(?P<name>.+?)(?:@(?P<weight>\d*\.?\d+))?(?::(?P<labels>[\w-]+=[\w-]*(?:,[\w-]+=[\w-]*)*))?")
 _GPU_CHARACTERS = 200_000
 ENCODER, RANKER = "encoder.npy", "ranker.json"
+# A ranker that accepts only a term that is spelt as the mention is, and has one meaning.
+_EXACT_ONLY = {"weights": {"exact": 2, "sole": 2, "other_label": -9, CONTEXT: 0}, "threshold": 0.95}
 
 
 def assemble(config: Config) -> Pipeline:
     """Rule files and lexicons are read first, so that a mistake in them shows before any model loads."""
+    if config.llm and config.lang not in languages():
+        return _llm_alone(config)
     own_rules = [Path(path) for path in config.rules]
     book = load_rules(config.lang, own_rules)
     stores = open_lexicons(config.lang, [*config.lexicons, DEFAULT])
+    segment = _segmenter(config, load_segmenter(config.lang))
+    llm = _llm(config, segment, has_rules=True) if config.llm else None
     device = choose_device(config.device)
     names = [name for name in config.model if name != NO_MODEL]
     loaded = [_model(name, config.lang, device) for name in names]
     models = [stage for stage, _ in loaded]
-    matchers = list(_term_matchers(stores, bool(models)))
-    known = frozenset().union(*(model.labels for model in models))
+    matchers = list(_term_matchers(stores, bool(models or llm)))
+    known = frozenset().union(*(model.labels for model in models), llm.labels if llm else ())
+    if llm:
+        _extend_rules(book, {name: label.like for name, label in llm.extract.task.labels.items()})
     stages: list[Stage] = [
         *(stage for stage, _ in matchers),
         *rule_stages(book, config.context, known),
         Link(assemble_linker(config, stores)),
-        *(
-            [Select(frozenset(config.labels), config.nesting == "nested")]
-            if config.labels or config.nesting != "nested"
-            else []
-        ),
+        *_selection(config),
         _records(book),
     ]
     labels = known.union(*(labels for _, labels in matchers))
@@ -86,7 +100,71 @@ def assemble(config: Config) -> Pipeline:
         "rules": rules_fingerprint(config.lang, own_rules),
     }
     derived = [stage for stage in stages if stage is mark_incidental or isinstance(stage, Values | Records)]
-    return Pipeline(config, _segmenter(config), models, stages, derived, inventory, fingerprints, at_once)
+    pipeline = Pipeline(config, segment, models, stages, derived, inventory, fingerprints, at_once)
+    return _with_llm(pipeline, llm) if llm else pipeline
+
+
+def _llm(config: Config, segment: Callable[[str], Tokens], has_rules: bool) -> LlmStage:
+    with extra("llm", "the LLM stage"):
+        from medner.llm.extractor import Extractor
+        from medner.llm.task import read_task
+        from medner.stages.llm import LlmStage
+    path = Path(config.llm)
+    task = read_task(path) if has_rules else read_task(path).with_context()
+    return LlmStage(Extractor(task, path.parent, config.llm_url, config.llm_model, segment))
+
+
+def _with_llm(pipeline: Pipeline, llm: LlmStage) -> Pipeline:
+    from medner.stages.llm import leave_context_to_rules
+
+    task, stages, (labels, attributes, relations) = llm.extract.task, list(pipeline.stages), pipeline.inventory
+    if pipeline.config.context == "merged":
+        stages.insert(stages.index(vote) + 1, leave_context_to_rules)
+    asked = {name: attributes.get(name, frozenset()).union(asked.values) for name, asked in task.attributes.items()}
+    return replace(
+        pipeline,
+        models=[*pipeline.models, llm],
+        stages=stages,
+        inventory=Inventory(labels | llm.labels, {**attributes, **asked}, relations.union(task.relations)),
+        fingerprints={**pipeline.fingerprints, f"llm {pipeline.config.llm_model}": llm.extract.fingerprint},
+        characters_at_once=2 * task.concurrency * task.window,
+    )
+
+
+def _extend_rules(book: RuleBook, likes: Mapping[str, str]) -> None:
+    """A label of the user's own is negated, doubted and dated wherever the label that it is like would be."""
+    if unknown := [like for like in likes.values() if like not in SCHEME]:
+        raise MednerError(f"a label cannot be like {unknown[0]!r}; medner's labels are {', '.join(sorted(SCHEME))}")
+    rules: list[Cue | Heading] = [*book.cues, *book.headings]
+    for listed in [*book.lists.values(), *(rule.labels for rule in rules)]:
+        listed += [label for label, like in likes.items() if label not in SCHEME and like in listed]
+
+
+def _llm_alone(config: Config) -> Pipeline:
+    """For a language without rules: the language model, the user's lexicons, and codes for exact terms only."""
+    from medner.llm.windows import AnyLanguage
+
+    if not re.fullmatch(r"[a-z]{2,3}(-[A-Za-z0-9]+)*", config.lang):
+        raise MednerError("lang must be a language's code in lower case, such as de or ja")
+    if config.rules or config.context == "rules" or set(config.model) - {NO_MODEL}:
+        raise MednerError(f"medner has no rules for {config.lang!r}, so it can use only the LLM and lexicons")
+    segment = _segmenter(config, AnyLanguage(frozenset(), frozenset(), frozenset()))
+    llm = _llm(config, segment, has_rules=False)
+    loosen = Loosener({"ignored": [], "ordered": [], "same": {}, "rewrites": []})
+    stores = [open_lexicon(name, config.lang, loosen) for name in dict.fromkeys(config.lexicons)]
+    encode = GramEncoder(lambda: np.zeros((1, 1), np.int8))
+    # A term that the model did not report has nobody to tell whether it is denied, so lexicons only give codes.
+    linker = _linker(config, stores, Guard({"negators": [], "opposites": []}), encode, _EXACT_ONLY)
+    derived: list[Stage] = [mark_incidental, Records(Medications(PhraseSet([], {}), PhraseSet([], {}), {}))]
+    stages: list[Stage] = [vote, merge, derived[0], Link(linker), *_selection(config), derived[1]]
+    fingerprints = {f"lexicon {store.name}": store.meta["fingerprint"] for store in stores}
+    nothing = Inventory(frozenset(), {}, frozenset())
+    return _with_llm(Pipeline(config, segment, [], stages, derived, nothing, fingerprints), llm)
+
+
+def _selection(config: Config) -> list[Stage]:
+    wanted = config.labels or config.nesting != "nested"
+    return [Select(frozenset(config.labels), config.nesting == "nested")] if wanted else []
 
 
 def rule_stages(book: RuleBook, policy: str, known: frozenset[str]) -> list[Stage]:
@@ -112,8 +190,7 @@ def _records(book: RuleBook) -> Records:
     return Records(Medications(PhraseSet(["<divided>"], book.lists), PhraseSet(["<as_needed>"], book.lists), meanings))
 
 
-def _segmenter(config: Config) -> Callable[[str], Tokens]:
-    segment = load_segmenter(config.lang)
+def _segmenter(config: Config, segment: Segmenter) -> Callable[[str], Tokens]:
     return segment if config.segmenter == "medner" else BorrowedSentences(segment, config.segmenter, config.lang)
 
 
@@ -197,8 +274,14 @@ def assemble_linker(config: Config, stores: Sequence[Store], encoder: str | None
         with extra("torch", "a hub encoder"):
             from medner.linking.hub_encoder import HubEncoder
         encode = HubEncoder(encoder, choose_device(config.device))
+    return _linker(config, stores, guard, encode, json.loads((folder / RANKER).read_bytes()))
+
+
+def _linker(
+    config: Config, stores: Sequence[Store], guard: Guard, encode: Encoder, ranker: Mapping[str, Any]
+) -> Linker:
     retrievers = [Retriever(store, guard, DenseIndex(encode, store)) for store in stores if store.meta["kept"]["terms"]]
-    return Linker(retrievers, json.loads((folder / RANKER).read_bytes()), CrossMapper(stores, config.systems))
+    return Linker(retrievers, ranker, CrossMapper(stores, config.systems))
 
 
 def _term_matchers(stores: Sequence[Store], has_model: bool) -> Iterator[tuple[Stage, set[str]]]:

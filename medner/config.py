@@ -2,8 +2,9 @@
 
 import difflib
 import os
+import re
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,11 @@ _CHOICES = {
     "nesting": ("nested", "outermost"),
     "device": ("auto", "cpu", "cuda"),
     "context": ("merged", "model", "rules"),
+}
+_LLM = {
+    "llm": "a task file: llm, or --llm",
+    "llm_url": "your server's address, since it has no default: llm_url, or --llm-url",
+    "llm_model": "the name of a model on the server: llm_model, or --llm-model",
 }
 
 
@@ -34,11 +40,27 @@ class Config:
     segmenter: str = "medner"
     context: str = "merged"
     device: str = "auto"
+    llm: str = ""
+    llm_url: str = ""
+    llm_model: str = ""
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
             if getattr(self, name) not in choices:
                 raise MednerError(f"{name} must be one of {', '.join(choices)}")
+        if missing := [name for name in _LLM if not getattr(self, name) and any(getattr(self, n) for n in _LLM)]:
+            raise MednerError(f"the LLM stage needs {_LLM[missing[0]]}")
+        # The URL is written to a batch's manifest, so it must have no place for a secret.
+        if self.llm_url and not re.fullmatch(
+            r"(?i)https?://(\[[\da-f:.]+]|[\w.-]+)(:\d{1,5})?(/[^\s?#]*)?", self.llm_url
+        ):
+            raise MednerError(
+                "llm_url must look like http://HOST:PORT/v1, without a password or query; a key goes in MEDNER_LLM_KEY"
+            )
+
+    def in_use(self) -> dict[str, Any]:
+        """The settings, without those of optional stages that are off."""
+        return {name: value for name, value in asdict(self).items() if value != ""}
 
 
 _DEFAULTS = {field.name: field.default for field in fields(Config)}
@@ -53,6 +75,9 @@ def configure(config: str | os.PathLike[str] | None = None, **given: Any) -> Con
     if "systems" in settings:
         settings["systems"] = [name.strip() for listed in _names(settings["systems"]) for name in listed.split(",")]
     settings |= {name: _names(value) for name, value in settings.items() if isinstance(_DEFAULTS[name], tuple)}
+    settings |= {name: os.fspath(value) for name, value in settings.items() if isinstance(value, os.PathLike)}
+    if settings.get("llm"):
+        settings.setdefault("model", (NO_MODEL,))
     return Config(**settings)
 
 
@@ -77,4 +102,6 @@ def _read(path: Path) -> dict[str, Any]:
             settings[name] = [
                 str(path.parent / item) if (path.parent / item).exists() else item for item in _names(value)
             ]
+        if name == "llm" and value and (path.parent / value).exists():
+            settings[name] = str(path.parent / value)
     return dict(settings)

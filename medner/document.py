@@ -128,6 +128,7 @@ class Document:
     sections: list[Section] = field(default_factory=list)
     records: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
     meta: dict[str, str] = field(default_factory=dict)  # "patient", and the other columns carried from a table
+    dropped: dict[str, int] = field(default_factory=dict)  # how much of a language model's reply was unusable, and why
 
     def __repr__(self) -> str:
         return f"Document({len(self.text)} characters, {len(self.entities)} entities, {len(self.relations)} relations)"

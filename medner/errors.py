@@ -1,4 +1,4 @@
-"""The one error that medner raises for something the user can put right."""
+"""The error that medner raises for something the user can put right."""
 
 import traceback
 from collections.abc import Iterator
@@ -15,6 +15,10 @@ class MednerError(ValueError):
     def __init__(self, message: str, private: str = "") -> None:
         super().__init__(message)
         self.private = private
+
+
+class EndpointError(MednerError):
+    """A language model's server gave no usable answer about a document."""
 
 
 def describe(error: BaseException) -> str:

@@ -43,6 +43,7 @@ class Draft:
     patterns: list[Proposal] = field(default_factory=list)
     judged: set[Entity] = field(default_factory=set)  # entities whose attributes a model has weighed
     headings: list[Heading] = field(default_factory=list)  # the rule behind each of `doc.sections`
+    failure: MednerError | None = None  # why a model could not read it
 
     def __post_init__(self) -> None:
         self.doc.sentences = [self.tokens.offsets(*sentence) for sentence in self.tokens.sentences]
@@ -79,7 +80,7 @@ class Pipeline:
     derived: Sequence[Stage]  # those that only work out what follows from the entities
     inventory: Inventory
     fingerprints: Mapping[str, str]  # of each model, lexicon and set of rules
-    characters_at_once: int = 0
+    characters_at_once: int = 0  # above 0, it works on several texts together, and one process should drive it
 
     def __repr__(self) -> str:
         return f"Pipeline({self.config})"
@@ -91,6 +92,13 @@ class Pipeline:
 
     def pipe(self, texts: Iterable[str | Document]) -> Iterator[Document]:
         """Lazily and in order. Of a Document, the text, id, date and meta are read; it is left as it is."""
+        for result in self.attempt(texts):
+            if isinstance(result, MednerError):
+                raise result
+            yield result
+
+    def attempt(self, texts: Iterable[str | Document]) -> Iterator[Document | MednerError]:
+        """As `pipe`, but a text on which a language model failed gives its error, and the others go on."""
         if isinstance(texts, str | bytes):
             raise TypeError("pipe takes several texts; call the pipeline itself with one")
         drafts: list[Draft] = []
@@ -116,13 +124,13 @@ class Pipeline:
         for stage in self.derived:
             stage(draft)
 
-    def _finish(self, drafts: list[Draft]) -> Iterator[Document]:
+    def _finish(self, drafts: list[Draft]) -> Iterator[Document | MednerError]:
         for model in self.models:
             model(drafts)
         for draft in drafts:
-            for stage in self.stages:
+            for stage in () if draft.failure else self.stages:
                 stage(draft)
-            yield draft.doc
+            yield draft.failure or draft.doc
 
 
 def _check(text: str) -> None:

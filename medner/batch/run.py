@@ -1,6 +1,5 @@
 """A batch run: plan what is stale, annotate it, and write it."""
 
-import dataclasses
 import json
 import sqlite3
 import zlib
@@ -28,6 +27,7 @@ from medner.resources import VERSION
 
 MANIFEST_FORMAT = 1
 _CHUNK_CHARACTERS, _CHUNK_NOTES = 8_000, 100
+_REPLIES = "the LLM's replies"  # what they lost is kept in the state as a format's losses are
 _EDITED = "a file that medner did not write, or that was edited since, is in the way; --overwrite replaces it"
 _AMONG_INPUTS = "brat needs a UTF-8 copy of it, which would land on or among the inputs; choose another output folder"
 
@@ -95,7 +95,7 @@ class _Run:
         self._outputs, pipeline = renderer.outputs, renderer.pipeline
         self._settings = {
             "medner": VERSION,
-            "config": dataclasses.asdict(pipeline.config),
+            "config": pipeline.config.in_use(),
             "fingerprints": pipeline.fingerprints,
         }
         self._stamp = digest(json.dumps(self._settings).encode())
@@ -116,7 +116,7 @@ class _Run:
         at_once = self._renderer.pipeline.characters_at_once
         total = inputs.total if job.shard.of == 1 else None
         chunks = self._chunks(inputs, at_once or _CHUNK_CHARACTERS)
-        # One process drives a GPU; and a handful of notes is done before a pool has started.
+        # One process drives a GPU or an LLM server; and a handful of notes is done before a pool has started.
         opening = list(islice(chunks, 2))
         workers = 1 if at_once or len(opening) < 2 else job.workers or every_core()
         for planned, results in in_parallel(self._renderer, chain(opening, chunks), workers):
@@ -161,6 +161,8 @@ class _Run:
                 return note
         for name, (_, lost) in earlier.items():
             self._count_lost(name, lost)
+        if self._renderer.pipeline.config.llm and (replies := self._state.earlier(note.id, _REPLIES, stamp)):
+            self._count_lost(_REPLIES, replies[1])
         return outcome
 
     def _differing(self, note: Note, hashes: Mapping[str, str]) -> dict[str, str | None]:
@@ -181,6 +183,9 @@ class _Run:
             return Outcome(note.id, note.source, Status.FAILED, result.failure)
         stamp, outcome = self._stamp + note.digest(), Outcome(note.id, note.source, Status.WRITTEN)
         self._summary.words += result.words
+        if self._renderer.pipeline.config.llm:
+            self._state.record(note.id, _REPLIES, stamp, {}, result.dropped)
+            self._count_lost(_REPLIES, result.dropped)
         for name, (files, parts, lost) in result.renderings.items():
             hashes = {suffix: digest(content) for suffix, content in files.items()}
             differing = self._differing(note, hashes)

@@ -2,7 +2,7 @@
 
 import zlib
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing
@@ -31,6 +31,7 @@ class Result(NamedTuple):
     renderings: dict[str, Rendering]
     words: int = 0
     failure: str = ""
+    dropped: Mapping[str, int] = {}
 
 
 class Renderer:
@@ -39,14 +40,15 @@ class Renderer:
         self.outputs = outputs(formats, carried, shard)
 
     def __call__(self, notes: Sequence[Note]) -> list[Result]:
-        """Notes go through together, which a GPU needs; if one fails, each goes alone."""
+        """Notes go through together, which a GPU or an LLM server needs; if that raises, each goes alone."""
         try:
-            documents = self.pipeline.pipe(map(_document, notes))
-            return list(map(self._render, documents))
+            return list(map(self._render, self.pipeline.attempt(list(map(_document, notes)))))
         except Exception as error:
             return [Result({}, failure=describe(error))] if len(notes) == 1 else [self([note])[0] for note in notes]
 
-    def _render(self, doc: Document) -> Result:
+    def _render(self, doc: Document | MednerError) -> Result:
+        if isinstance(doc, MednerError):
+            return Result({}, failure=describe(doc))
         renderings = {}
         for name, output in self.outputs.items():
             files = {suffix: write(doc).encode() for suffix, write in output.files.items()}
@@ -55,7 +57,7 @@ class Renderer:
                 for file, joined in output.joined.items()
             }
             renderings[name] = Rendering(files, parts, dict(output.lost(doc)))
-        return Result(renderings, len(doc.text.split()))
+        return Result(renderings, len(doc.text.split()), dropped=doc.dropped)
 
 
 def _document(note: Note) -> Document:

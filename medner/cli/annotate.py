@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from medner.api import load
+from medner.assembly import assemble
 from medner.batch.outputs import FORMATS, outputs
 from medner.cli import common
 from medner.document import Document
@@ -20,6 +20,7 @@ _FORMATS = ["table", *(name for name, output in outputs(FORMATS).items() if outp
 
 
 def annotate(
+    context: typer.Context,
     text: Annotated[str, typer.Argument(help="The text, or - to read standard input.")],
     format: Annotated[
         str | None, typer.Option(help=f"{', '.join(_FORMATS)}. Default: table on a terminal, else json.")
@@ -34,15 +35,18 @@ def annotate(
     systems: common.Systems = None,
     rules: common.Rules = None,
     device: common.Device = None,
+    llm: common.Llm = None,
+    llm_url: common.LlmUrl = None,
+    llm_model: common.LlmModel = None,
     config: common.ConfigFile = None,
 ) -> None:
     """Annotate one text."""
     format = (format or ("table" if explain or sys.stdout.isatty() else "json")).lower()
     if format not in _FORMATS:
         raise MednerError(f"annotate writes {', '.join(_FORMATS)}; for other formats, use medner batch")
-    doc = load(lang, model, lexicons, device, systems=systems, rules=rules, config=config)(
-        common.argument_text(text), date
-    )
+    doc = assemble(common.settings(context))(common.argument_text(text), date)
+    for what, count in doc.dropped.items():
+        common.say(f"Left out of the LLM's replies: {what}: {count:,}.")
     if format == "table":
         _show(doc, explain)
     else:

@@ -16,7 +16,7 @@ from medner.batch.outputs import FORMATS, Shard
 from medner.batch.run import Job, Summary, run_batch
 from medner.batch.tables import Columns
 from medner.cli import common
-from medner.config import Config, configure
+from medner.config import Config
 from medner.errors import MednerError
 
 _LOG_EVERY = 30  # seconds
@@ -27,6 +27,7 @@ def _column(meaning: str) -> typer.models.OptionInfo:
 
 
 def batch(
+    context: typer.Context,
     origin: Annotated[Path, typer.Option("--in", help="A folder, zip or file of notes, or a table with a note a row.")],
     out: Annotated[Path, typer.Option(help="The folder to write to.")],
     formats: Annotated[
@@ -50,10 +51,13 @@ def batch(
     systems: common.Systems = None,
     rules: common.Rules = None,
     device: common.Device = None,
+    llm: common.Llm = None,
+    llm_url: common.LlmUrl = None,
+    llm_model: common.LlmModel = None,
     config: common.ConfigFile = None,
 ) -> None:
     """Annotate many notes. The same command again does only what is missing or stale."""
-    settings = configure(config, lang=lang, model=model, lexicons=lexicons, systems=systems, rules=rules, device=device)
+    settings = common.settings(context)
     columns = Columns(text_column, id_column, date_column, patient_column, keep_column or ())
     run_job(settings, Job(origin, out, formats or ["brat"], columns, workers, _shard(shard), overwrite))
 

@@ -2,11 +2,13 @@
 
 import os
 import sys
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from medner.config import Config, configure
 from medner.text.files import decode
 
 _SHARED = "Pipeline"
@@ -36,9 +38,26 @@ Rules = Annotated[
     list[Path] | None, typer.Option(help="A file of your own rules and exceptions.", rich_help_panel=_SHARED)
 ]
 Device = Annotated[str | None, typer.Option(metavar="auto|cpu|cuda", help="Default: auto.", rich_help_panel=_SHARED)]
+Llm = Annotated[
+    Path | None,
+    typer.Option(metavar="TASK", help="Extract with a language model, as this file says.", rich_help_panel=_SHARED),
+]
+LlmUrl = Annotated[
+    str | None,
+    typer.Option(metavar="URL", help="The OpenAI-compatible server that gets the texts.", rich_help_panel=_SHARED),
+]
+LlmModel = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The model on that server.", rich_help_panel=_SHARED)
+]
 ConfigFile = Annotated[
     Path | None, typer.Option("--config", help="A TOML file of settings; options win over it.", rich_help_panel=_SHARED)
 ]
+
+
+def settings(context: typer.Context) -> Config:
+    """Those that the running command's options give, over those of its `--config` file."""
+    names = {"config", *(field.name for field in fields(Config))}
+    return configure(**{name: value for name, value in context.params.items() if name in names and value != ()})
 
 
 def emit(data: str) -> None:

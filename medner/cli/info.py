@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from medner.api import load
-from medner.assembly import choose_device
+from medner.assembly import assemble, choose_device
 from medner.batch.processes import every_core
 from medner.cli import common
 from medner.config import configure
@@ -20,15 +19,19 @@ rules_app = typer.Typer(help="Work with rule files.", no_args_is_help=True)
 
 
 def info(
+    context: typer.Context,
     lang: common.Lang = None,
     model: common.Model = None,
     lexicons: common.Lexicons = None,
     rules: common.Rules = None,
     device: common.Device = None,
+    llm: common.Llm = None,
+    llm_url: common.LlmUrl = None,
+    llm_model: common.LlmModel = None,
     config: common.ConfigFile = None,
 ) -> None:
     """Show what is installed, and what the pipeline with these settings can find."""
-    pipeline = load(lang, model, lexicons, device, rules=rules, config=config)
+    pipeline = assemble(common.settings(context))
     labels, attributes, relations = pipeline.inventory
     facts = {
         "medner": VERSION,

@@ -8,13 +8,13 @@ import typer
 
 from medner.batch.processes import every_core
 from medner.cli import common
-from medner.config import configure
 from medner.errors import MednerError, extra
 
 _SHORTEST_TOKEN = 16
 
 
 def serve(
+    context: typer.Context,
     port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
     host: Annotated[str, typer.Option(help="Any address but loopback needs a token in MEDNER_TOKEN.")] = "127.0.0.1",
     workers: Annotated[int | None, typer.Option(min=1, help="Notes annotated at once. Default: every core.")] = None,
@@ -24,6 +24,9 @@ def serve(
     systems: common.Systems = None,
     rules: common.Rules = None,
     device: common.Device = None,
+    llm: common.Llm = None,
+    llm_url: common.LlmUrl = None,
+    llm_model: common.LlmModel = None,
     config: common.ConfigFile = None,
 ) -> None:
     """Serve the web page and the REST API. No text is stored or logged."""
@@ -34,7 +37,7 @@ def serve(
         import uvicorn
 
         from medner.server.app import create_app
-    settings = configure(config, lang=lang, model=model, lexicons=lexicons, systems=systems, rules=rules, device=device)
+    settings = common.settings(context)
     uvicorn.run(create_app(settings, workers or every_core(), token), host=host, port=port, access_log=False, ws="none")
 
 

@@ -27,7 +27,7 @@ def to_dict(doc: Document) -> dict[str, Any]:
         "sentences": [list(sentence) for sentence in doc.sentences],
         "sections": [{"label": s.label, "start": s.start, "body": s.body, "end": s.end} for s in doc.sections],
         "records": doc.records,
-    }
+    } | ({"dropped": doc.dropped} if doc.dropped else {})
 
 
 def _entity_dict(entity: Entity) -> dict[str, Any]:
@@ -72,7 +72,7 @@ def from_dict(data: dict[str, Any]) -> Document:
             for item in data.get("relations", [])
         ]
         doc.sentences = [(start, end) for start, end in data.get("sentences", [])]
-        doc.meta = dict(data.get("meta", {}))
+        doc.meta, doc.dropped = dict(data.get("meta", {})), dict(data.get("dropped", {}))
         doc.sections = [Section(**item) for item in data.get("sections", [])]
     except MednerError:
         raise

@@ -16,7 +16,7 @@ from starlette.types import ASGIApp
 from medner.assembly import assemble
 from medner.batch.processes import Processes
 from medner.config import Config
-from medner.errors import MednerError
+from medner.errors import EndpointError, MednerError
 from medner.resources import VERSION
 from medner.server import work
 from medner.server.guard import Guard
@@ -28,7 +28,7 @@ _STATIC = Path(__file__).parent / "static"
 
 def create_app(config: Config, workers: int, token: str | None = None) -> ASGIApp:
     pipeline = assemble(config)
-    # One process drives a GPU.
+    # One process drives a GPU or an LLM server.
     processes = Processes(pipeline, workers) if workers > 1 and not pipeline.characters_at_once else None
     thread = ThreadPoolExecutor(1)
 
@@ -59,7 +59,7 @@ def create_app(config: Config, workers: int, token: str | None = None) -> ASGIAp
 
     @app.exception_handler(MednerError)
     def refused(request: Request, error: MednerError) -> Response:
-        return JSONResponse({"detail": str(error)}, 422)
+        return JSONResponse({"detail": str(error)}, 502 if isinstance(error, EndpointError) else 422)
 
     @app.post("/annotate")
     async def annotate(note: Note, view: bool = False) -> Response:
