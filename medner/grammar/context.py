@@ -16,7 +16,8 @@ from medner.text.tokens import Gap, Tokens, heading_length, marker_length
 _CLAUSE_ENDS = frozenset(".,;)!?/")
 _END = "<end>"  # in a cue's `before`: nothing follows in the clause
 _START = "<start>"  # in a cue's `after`: nothing precedes in the sentence
-POSITIONS: dict[str, list[str]] = {"end": [], "start": []}
+_FIELD = "<field>"  # in a cue's `before`: an entity and a colon follow, as in a form on one line
+POSITIONS: dict[str, list[str]] = {"end": [], "start": [], "field": []}
 _LONGEST_ASIDE = 12
 _LONGEST_DETOUR = 1
 OUT_OF_SCOPE = Cue(id="out-of-scope", phrases=[], marks="Affirmed", means=NEW_CLAUSE)
@@ -68,6 +69,10 @@ class _Scene:
     barriers: set[int] = field(default_factory=set)  # where firm terminators start
     negated: set[_Hit] = field(default_factory=set)
 
+    def stops_of(self, first: int) -> Iterator[int]:
+        """The token after each entity that opens at this one."""
+        return (self.tokens.covering(entity.start, entity.end)[1] for entity in self.opening.get(first, ()))
+
     def ends(self, i: int, mark: str) -> bool:
         return mark in self.stops.get(i, ()) or mark in self.pauses.get(i, ())
 
@@ -87,8 +92,9 @@ class ContextEngine:
         self._joins, self._closes, self._fillers, self._resumes = (
             set(keys_of([name], book.lists)) for name in ("<joins>", "<closes_list>", "<filler>", "<resumes>")
         )
-        self._statement_start, self._statement_end = (
-            PhraseSet(book.lists.get(name, []), book.lists) for name in ("statement_start", "statement_end")
+        self._statement_start, self._statement_end, self._announces = (
+            PhraseSet(book.lists.get(name, []), book.lists)
+            for name in ("statement_start", "statement_end", "announces")
         )
 
     def __call__(self, tokens: Tokens, entities: Sequence[Entity]) -> Iterator[Verdict]:
@@ -186,6 +192,8 @@ class ContextEngine:
 
         def followed(phrases: list[str], by: PhraseSet) -> bool:
             if _END in phrases and (closes or keys[stop] in _CLAUSE_ENDS):
+                return True
+            if _FIELD in phrases and any(keys[i : i + 1] == [":"] for i in scene.stops_of(stop)):
                 return True
             return stop < len(keys) and gaps[stop] < Gap.SENTENCE and by.starts_at(keys, stop)
 
@@ -285,7 +293,7 @@ class ContextEngine:
         keys, gaps, labels = tokens.keys, tokens.gaps, self._of(cue).labels
         denies = cue.marks == "Negated"
         unsure: list[_Target] = []
-        sure, paused, worded = True, False, False
+        sure, paused, worded, announced = True, False, False, False
         joins: list[str] = []
         idle, aside_end, i = 0, 0, start
         while i < len(keys):
@@ -302,25 +310,28 @@ class ContextEngine:
                 continue
             paused = paused or cue.marks in scene.pauses.get(i, ())
             if targets := [entity for entity in scene.opening.get(i, ()) if entity.label in labels]:
-                after = tokens.covering(targets[0].start, targets[0].end)[1]
+                after = max(scene.stops_of(i))
                 if denies and (paused or (added and len(joins) == 1 and self._statement_end.starts_at(keys, after))):
                     sure = False
                 if not paused:
                     (found if sure else unsure).extend((entity, idle <= _LONGEST_DETOUR) for entity in targets)
                 idle = 0
+            announced = announced or (not found and self._announces.starts_at(keys, i))
             if i in scene.covered:
                 pass
             elif key in self._closes:
                 found += unsure
                 unsure, sure, paused, idle = [], True, False, 0
                 joins.append(key)
+            elif key == "," and not found and (resumed := self._past_aside(scene, i)):
+                i = resumed - 1
             elif key == "," or key in self._joins:
                 sure = sure and not (denies and self._statement_start.starts_at(keys, i + 1))
                 paused, idle = paused and key != "," and not (denies and sure), 0
                 joins.append(key)
             elif key == "(":
                 aside_end = self._past_brackets(scene, i)
-            elif key == ";" or (key == ":" and (found or worded)) or (key == ")" and i >= aside_end):
+            elif key == ";" or (key == ":" and (found or (worded and not announced))) or (key == ")" and i >= aside_end):
                 break
             elif key not in self._fillers:
                 idle, worded = idle + 1, True

@@ -1,0 +1,110 @@
+"""English: context on the NegEx test kit, entities on BC5CDR, and codes on BC5CDR and NCBI Disease."""
+
+import csv
+import tempfile
+import time
+import zlib
+from dataclasses import replace
+from pathlib import Path
+
+from common import arguments, count_words, report
+from linking import top_1
+
+import medner
+from medner.assembly import open_lexicons
+from medner.evaluation.scores import Tally, score
+from medner.stages.lexicon import TermMatches
+from medner.terminology.store import Spelling
+from medner.text.keys import phrase_key
+from medner.text.phrases import PhraseMatcher
+
+DEV = {"BC5CDR": "bc5cdr/CDR_DevelopmentSet.PubTator.txt", "NCBI Disease": "ncbi-disease/NCBIdevelopset_corpus.txt"}
+
+
+def kit_rows(data):
+    with (data / "negex-context" / "rsAnnotations-1-120-random.txt").open(encoding="ascii", newline="") as table:
+        return [row[1:5] for row in csv.reader(table, delimiter="\t")][1:]
+
+
+def held_out(sentence):
+    """Errors are never looked at in this half. The kit repeats a sentence with other words in capitals."""
+    return zlib.crc32(phrase_key(sentence).encode()) % 2 == 1
+
+
+def with_term(pipeline, term):
+    """As with a lexicon of this one term, without loading the rules again."""
+    matcher = PhraseMatcher({phrase_key(term): [Spelling("DISO", False, 1.0)]})
+    return replace(pipeline, stages=[TermMatches("kit", matcher, "override"), *pipeline.stages])
+
+
+def verdict(doc, condition):
+    """In the kit's words, of the mention that it puts in capitals. One that is not found is affirmed and recent."""
+    found = [entity for entity in doc.labelled("DISO") if phrase_key(entity.text) == phrase_key(condition)]
+    marks = min(found, key=lambda entity: not entity.text.isupper()).attributes.values() if found else ()
+    when = "Not particular" if "Hypothetical" in marks else "Historical" if "History_of" in marks else "Recent"
+    return "Negated" if "Negated" in marks else "Affirmed", when
+
+
+def agreement(pairs, *classes):
+    figures = [f"accuracy {sum(ours == theirs for ours, theirs in pairs) / len(pairs):.3f}"]
+    for name in classes:
+        tally = Tally(
+            pairs.count((name, name)), sum(ours == name for ours, _ in pairs), sum(gold == name for _, gold in pairs)
+        )
+        figures.append(f"{name} P {tally.precision:.3f} R {tally.recall:.3f}")
+    return "; ".join(figures)
+
+
+def context(data, model):
+    rows, pipeline = kit_rows(data), medner.load("en", model)
+    said = [verdict(with_term(pipeline, condition)(sentence), condition) for condition, sentence, *_ in rows]
+    for name, halves in (("all rows", (False, True)), ("open half", (False,)), ("held-out half", (True,))):
+        part = [(ours, row) for ours, row in zip(said, rows, strict=True) if held_out(row[1]) in halves]
+        report(f"NegEx kit, {name} ({len(part)}), negation", agreement([(o[0], r[2]) for o, r in part], "Negated"))
+        report("  temporality", agreement([(o[1], r[3]) for o, r in part], "Historical", "Not particular"))
+    with tempfile.TemporaryDirectory() as folder:
+        with (terms := Path(folder) / "conditions.csv").open("w", encoding="utf-8", newline="") as table:
+            csv.writer(table).writerows(
+                [("term", "code", "label"), *((row[0].lower(), n, "DISO") for n, row in enumerate(rows))]
+            )
+        pipeline = medner.load("en", model, terms)
+    pairs = [(verdict(pipeline(sentence), condition)[0], gold) for condition, sentence, gold, _ in rows]
+    report("NegEx kit, every condition in one lexicon, negation", agreement(pairs, "Negated"))
+
+
+def dev_split(data, name):
+    documents = medner.read_corpus(data / DEV[name])
+    for entity in (entity for doc in documents for entity in doc.entities):
+        entity.label = "CHEM" if entity.label == "Chemical" else "DISO"
+    return documents
+
+
+def entities(data, model):
+    pipeline = medner.load("en", model)
+    for name, labels in (("BC5CDR", ("CHEM", "DISO")), ("NCBI Disease", ("DISO",))):
+        gold, started = dev_split(data, name), time.process_time()
+        found = list(pipeline.pipe(gold))
+        speed = count_words(doc.text for doc in gold) / (time.process_time() - started)
+        scores = score(gold, found, labels)
+        for label in labels:
+            tally = scores[f"entities/{label}"]
+            report(f"{name} dev, {label}, strict", f"F1 {tally.f1:.3f}; P {tally.precision:.3f} R {tally.recall:.3f}")
+        codes = scores["concepts"]
+        report("  codes of the entities found", f"{codes.predicted / codes.gold:.3f} accepted, {codes.precision:.3f} right")
+        report("  words a CPU second", f"{speed:.0f}")
+
+
+def linking(data, model):
+    linker, known = medner.load_linker("en"), open_lexicons("en", ["default"])[0]
+    for name in DEV:
+        found = [entity for doc in dev_split(data, name) for entity in doc.entities if entity.concepts]
+        mentions = [(entity.text, entity.label, {concept.code for concept in entity.concepts}) for entity in found]
+        report(f"{name} dev, top-1 from the mention alone", top_1(linker, mentions, False))
+        covered = sum(any(map(known.with_code, codes)) for *_, codes in mentions)
+        report("  share of its codes in the lexicon", f"{covered / len(mentions):.3f}")
+
+
+if __name__ == "__main__":
+    options = arguments(__doc__, ["context", "entities", "linking"], model="a model, or none, in place of the default")
+    for part in options.only:
+        {"context": context, "entities": entities, "linking": linking}[part](options.data / "en", options.model)
