@@ -15,6 +15,7 @@ from medner.cli import common
 from medner.config import configure
 from medner.errors import MednerError
 from medner.formats.corpus import read_corpus
+from medner.grammar.files import language_folder
 from medner.terminology.building import write_store
 from medner.terminology.library import DEFAULT, SUFFIX, added_path, named_lexicons
 from medner.terminology.mining import mine_terms
@@ -96,7 +97,7 @@ def _report(path: Path, meta: dict[str, Any], out: Path | None) -> None:
 @app.command("list")
 def list_lexicons(lang: common.Lang = None) -> None:
     """The shipped and added lexicons."""
-    for name, path in named_lexicons(configure(lang=lang).lang).items():
+    for name, path in named_lexicons(language_folder(configure(lang=lang).lang).name).items():
         meta = Store.open(path).meta
         common.emit(f"{name}\t{meta['source']}\t{', '.join(meta['systems'][:6])}\t{_counts(meta['kept'])}\n")
 

@@ -389,7 +389,7 @@ class ContextEngine:
         return bracket + 1
 
     def _backward(self, scene: _Scene, hit: _Hit) -> list[Entity]:
-        cue, keys, gaps = hit.cue, scene.tokens.keys, scene.tokens.gaps
+        cue, words, keys, gaps = hit.cue, scene.tokens.words, scene.tokens.keys, scene.tokens.gaps
         labels = self._of(cue).labels
         found: list[Entity] = []
         idle, i = 0, hit.first - 1
@@ -401,6 +401,8 @@ class ContextEngine:
                 idle = cue.reach  # only a list goes further back
             if i in scene.covered:
                 pass
+            elif keys[i] == ")" and i - 3 in scene.closing and keys[i - 2] == "(" and words[i - 1].isupper():
+                i -= 2  # past an abbreviation, to its long form
             elif keys[i] in self._joins or keys[i] == ",":
                 if cue.lists == "never" or not found or i - 1 not in scene.closing:
                     break

@@ -123,7 +123,9 @@ def _is_medication(facts: Facts, drug: Entity) -> bool:
     if "Assertion" not in drug.attributes and facts.holders(drug, "DISO", "Observation"):
         return False
     types = [concept.type for concept in drug.concepts if concept.system == "UMLS" and concept.type]
-    return drug.section == "medication" or not types or any(kind in listed for listed in types for kind in _DRUG_TYPES)
+    if not types:
+        return drug.section != "social_history"
+    return drug.section == "medication" or any(kind in listed for listed in types for kind in _DRUG_TYPES)
 
 
 def _state(drug: Entity, meaning: str | None) -> str:

@@ -10,6 +10,7 @@ from medner.grammar.phrases import expand
 from medner.grammar.rules import ATTRIBUTE_OF, NEW_CLAUSE, UNMARKED, Cue, Heading, RuleBook
 from medner.labels import CRITERIA_SECTIONS, CUE_LABELS, CUES, INCIDENTAL, SYMPTOM
 from medner.pipeline import Draft
+from medner.text.abbreviations import bracketed
 from medner.text.spans import SpanIndex
 
 _CUE_RELATIONS = {relation: assertion for assertion, (_, relation) in CUES.items()}
@@ -49,6 +50,7 @@ class Context:
             for ruling in self._rulings(draft):
                 _apply(draft, ruling)
         index = SpanIndex(draft.doc.entities)
+        _share_with_abbreviations(draft, index)
         _share_between_layers(draft, index)
         _link_cues(draft, index)
         draft.doc.settle()
@@ -95,6 +97,16 @@ def _apply(draft: Draft, ruling: _Ruling) -> None:
     elif name != INCIDENTAL:
         entity.attributes[name] = ruling.mark
     entity.why[name] = Reason("context" if isinstance(rule, Cue) else "section", rule.id, ruling.offsets)
+
+
+def _share_with_abbreviations(draft: Draft, index: SpanIndex) -> None:
+    """What is said of "pulmonary embolism (PE)" is said of both, unless a model has judged the abbreviation."""
+    marked = (entity for entity in draft.doc.entities if entity.attributes or INCIDENTAL in entity.why)
+    for long, written in bracketed(draft.doc.text, marked):
+        for short in index.overlapping(*written.span(1)):
+            if short.label == long.label and short.text == written[1] and short not in draft.judged:
+                short.attributes |= {name: long.attributes[name] for name in _CONTEXT if name in long.attributes}
+                short.why |= {name: long.why[name] for name in (*_CONTEXT, INCIDENTAL) if name in long.why}
 
 
 def _share_between_layers(draft: Draft, index: SpanIndex) -> None:

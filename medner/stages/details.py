@@ -9,6 +9,7 @@ from medner.pipeline import Draft
 from medner.text.tokens import Gap, Tokens
 
 _OWNERS = {**dict.fromkeys(DRUG_DETAILS, ("CHEM",)), "Result_or_Value": MEASURABLE, "Date": EVENTS}
+_OWNERS_BY_RULE = _OWNERS | {"Duration": ("CHEM", "DISO")}
 _MOST_BETWEEN = 3  # tokens
 
 
@@ -19,6 +20,9 @@ class Details:
     In "enalapril 10 mg cada 12 h y metformina 850 mg", each dose has one drug: where the model
     gives a drug's detail to a second drug that has its own, that relation goes. `joiners` tie a
     dose to the drug after it ("500 mg de amoxicilina").
+
+    Where no model gives relations, a disorder has its duration too, and a run of details that leads
+    up to an entity is that entity's: "2 g IV ceftriaxone", "a 3-day history of cough".
     """
 
     joiners: frozenset[str]
@@ -51,18 +55,38 @@ class Details:
             if (entity.label in _OWNERS or entity.label in MEASURABLE + EVENTS) and entity.start >= reached:
                 relevant.append((entity, *tokens.covering(entity.start, entity.end)))
                 reached = entity.end
-        owners: dict[Entity, Entity] = {}
+        by_rule = not any(opinion.judged for opinion in draft.opinions)
+        allowed = _OWNERS_BY_RULE if by_rule else _OWNERS
+        owners = self._leading(tokens, relevant) if by_rule else {}
         current, run_stop = None, 0
         for place, (entity, first, stop) in enumerate(relevant):
-            if entity.label not in _OWNERS:
+            if entity.label not in _OWNERS or entity in owners:
                 current = owners.get(entity, entity)
             elif entity.label == "Dose" and (drug := self._drug_after(tokens, stop, relevant[place + 1 : place + 2])):
                 owners[entity] = current = drug
-            elif current and current.label in _OWNERS[entity.label] and _close(tokens, run_stop, first, entity.label):
+            elif current and current.label in allowed[entity.label] and _close(tokens, run_stop, first, entity.label):
                 owners[entity] = current
             else:
                 current = None
             run_stop = stop
+        return owners
+
+    def _leading(self, tokens: Tokens, relevant: list[tuple[Entity, int, int]]) -> dict[Entity, Entity]:
+        """A run that also follows straight on from a drug stays with that: "aspirin 81 mg metoprolol 25 mg"."""
+        owners: dict[Entity, Entity] = {}
+        for place, (owner, first, _) in enumerate(relevant):
+            run = []
+            for before in range(place - 1, -1, -1) if owner.label in ("CHEM", "DISO") else ():
+                entity, start, stop = relevant[before]
+                joined = not run and first - stop <= _MOST_BETWEEN and " ".join(tokens.keys[stop:first]) in self.joiners
+                if max(tokens.gaps[stop : first + 1], default=0) >= Gap.SHORT_LINE or not (joined or stop == first):
+                    break
+                if entity.label not in DRUG_DETAILS or owner.label not in _OWNERS_BY_RULE[entity.label]:
+                    run = [] if entity.label == "CHEM" else run
+                    break
+                run.append(entity)
+                first = start
+            owners |= dict.fromkeys(run, owner)
         return owners
 
     def _drug_after(self, tokens: Tokens, stop: int, following: list[tuple[Entity, int, int]]) -> Entity | None:

@@ -1,9 +1,14 @@
 """The one policy that joins the models' entities with what lexicons and rules propose."""
 
-from medner.document import Entity
-from medner.labels import DETAILS, SYMPTOM, UNLABELLED_TERM
+from medner.document import Entity, Reason
+from medner.labels import CUE_LABELS, DETAILS, DRUG_DETAILS, SYMPTOM, UNLABELLED_TERM
 from medner.pipeline import Draft, Proposal
+from medner.text.abbreviations import definitions, uses
 from medner.text.spans import SpanIndex
+from medner.text.tokens import Tokens
+
+_NEVER_ABBREVIATED = DETAILS | CUE_LABELS | {SYMPTOM}
+_BESIDE = 12  # characters between a drug and its dose
 
 
 def merge(draft: Draft) -> None:
@@ -13,7 +18,8 @@ def merge(draft: Draft) -> None:
     - `fill` is taken only where nothing was found.
     - `fallback` is taken only for a label that no model knows.
 
-    A replaced entity's attributes and relations pass to the entity that replaces it.
+    A replaced entity's attributes and relations pass to the entity that replaces it. Last, an abbreviation
+    that the text defines takes its long form's label throughout.
     """
     merger = _Merger(draft)
     for proposal in draft.patterns:
@@ -22,6 +28,7 @@ def merge(draft: Draft) -> None:
         draft.terms, key=lambda p: (p.trust != "override", p.entity.start - p.entity.end, -p.entity.score)
     ):
         merger.offer_term(proposal)
+    merger.spread_abbreviations(draft.tokens)
     draft.doc.entities = [entity for entity in draft.doc.entities if entity not in merger.dropped]
     draft.doc.settle()
 
@@ -32,6 +39,7 @@ class _Merger:
         self._known = frozenset().union(*(opinion.labels for opinion in draft.opinions))
         self._index = SpanIndex(draft.doc.entities)
         self._taken: set[Entity] = set()  # accepted proposals, which a later, shorter one never displaces
+        self._vouched: set[Entity] = set()  # a user's own terms
         self.dropped: set[Entity] = set()
 
     def offer_pattern(self, proposal: Proposal) -> None:
@@ -43,9 +51,17 @@ class _Merger:
         if trust == "override":
             on_span = self._index.overlapping(entity.start, entity.end)
             rivals += [other for other in on_span if other.fragments == entity.fragments and other not in rivals]
-        if any(rival in self._taken or _holds_more(rival, entity) for rival in rivals):
+        standing = (rival for rival in rivals if not self._is_a_regimen(rival, entity))
+        if any(rival in self._taken for rival in rivals) or any(_holds_more(rival, entity) for rival in standing):
             return
         self._accept(entity, rivals)
+
+    def _is_a_regimen(self, rival: Entity, entity: Entity) -> bool:
+        """A model that knows no doses takes "500 mg twice daily", beside a drug, for one result."""
+        if rival.label != "Result_or_Value" or entity.label not in DRUG_DETAILS or "Dose" in self._known:
+            return False
+        beside = self._index.overlapping(rival.start - _BESIDE, rival.end + _BESIDE)
+        return any(other.label == "CHEM" for other in beside)
 
     def offer_term(self, proposal: Proposal) -> None:
         entity, trust = proposal
@@ -60,12 +76,29 @@ class _Merger:
                 self._accept(entity, [])
             return
         same = [other for other in near if other.fragments == entity.fragments]
+        self._vouched.update([entity, *same])
         if any(entity.label in (other.label, "") for other in same):
             return
         entity.label = entity.label or UNLABELLED_TERM
         # A longer entity may hold the term; a part of the term with the same label is the term misread.
         parts = [other for other in near if other.label == entity.label and not other.contains(entity)]
         self._accept(entity, [other for other in same + parts if other not in self._taken])
+
+    def spread_abbreviations(self, tokens: Tokens) -> None:
+        """A mention keeps another label if a user's term or a surer model gave it."""
+        doc = self._doc
+        named = (e for e in doc.entities if e.label not in _NEVER_ABBREVIATED and e not in self.dropped)
+        for span, long in uses(doc.text, tokens, definitions(doc.text, named)):
+            entity = doc.entity(long.label, [span], score=long.score, why={"entity": Reason("abbreviation")})
+            near = self._near(entity)
+            if all(
+                other.fragments == entity.fragments
+                and other.label != long.label
+                and other.score < long.score
+                and other not in self._vouched
+                for other in near
+            ):
+                self._accept(entity, near)
 
     def _near(self, entity: Entity) -> list[Entity]:
         layer = entity.label == SYMPTOM

@@ -122,8 +122,10 @@ class Segmenter:
         following = i + 1
         while following < len(keys) and keys[following] in _CLOSERS and gaps[following] == Gap.NONE:
             following += 1
-        if i == 0 or following == len(keys) or keys[following] in _STOPS or keys[following] in ",;:":
+        if i == 0 or following == len(keys) or keys[following] in ",;:":
             return None
+        if keys[following] in _STOPS:
+            return following if keys[following] in self.queries and gaps[following] else None
         before, word = keys[i - 1], tokens.words[following]
         if keys[i] in self.queries and (gaps[i] or not before.isalnum()) and before != ")":
             return None
