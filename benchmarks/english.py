@@ -15,6 +15,7 @@ from medner.assembly import open_lexicons
 from medner.evaluation.scores import Tally, score
 from medner.stages.lexicon import TermMatches
 from medner.terminology.store import Spelling
+from medner.text.abbreviations import definitions, uses
 from medner.text.keys import phrase_key
 from medner.text.phrases import PhraseMatcher
 
@@ -90,8 +91,21 @@ def entities(data, model):
             tally = scores[f"entities/{label}"]
             report(f"{name} dev, {label}, strict", f"F1 {tally.f1:.3f}; P {tally.precision:.3f} R {tally.recall:.3f}")
         codes = scores["concepts"]
-        report("  codes of the entities found", f"{codes.predicted / codes.gold:.3f} accepted, {codes.precision:.3f} right")
+        report(
+            "  codes of the entities found", f"{codes.predicted / codes.gold:.3f} accepted, {codes.precision:.3f} right"
+        )
         report("  words a CPU second", f"{speed:.0f}")
+
+
+def abbreviations(data, model):
+    pipeline, gold = medner.load("en", model), dev_split(data, "BC5CDR")
+    tokens, started = [pipeline.segment(doc.text) for doc in gold], time.process_time()
+    found = list(pipeline.pipe(gold))
+    whole, started = time.process_time() - started, time.process_time()
+    for doc, its_tokens in zip(found, tokens, strict=True):
+        list(uses(doc.text, its_tokens, definitions(doc.text, doc.entities)))
+    spent = time.process_time() - started
+    report("BC5CDR dev, finding defined abbreviations", f"{spent / len(gold) * 1e6:.0f} µs a text, {spent / whole:.2%}")
 
 
 def linking(data, model):
@@ -105,6 +119,7 @@ def linking(data, model):
 
 
 if __name__ == "__main__":
-    options = arguments(__doc__, ["context", "entities", "linking"], model="a model, or none, in place of the default")
+    parts = {part.__name__: part for part in (context, entities, abbreviations, linking)}
+    options = arguments(__doc__, list(parts), model="a model, or none, in place of the default")
     for part in options.only:
-        {"context": context, "entities": entities, "linking": linking}[part](options.data / "en", options.model)
+        parts[part](options.data / "en", options.model)

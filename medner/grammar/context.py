@@ -331,7 +331,9 @@ class ContextEngine:
                 joins.append(key)
             elif key == "(":
                 aside_end = self._past_brackets(scene, i)
-            elif key == ";" or (key == ":" and (found or (worded and not announced))) or (key == ")" and i >= aside_end):
+            elif (
+                key == ";" or (key == ":" and (found or (worded and not announced))) or (key == ")" and i >= aside_end)
+            ):
                 break
             elif key not in self._fillers:
                 idle, worded = idle + 1, True

@@ -75,7 +75,7 @@ class Details:
         """A run that also follows straight on from a drug stays with that: "aspirin 81 mg metoprolol 25 mg"."""
         owners: dict[Entity, Entity] = {}
         for place, (owner, first, _) in enumerate(relevant):
-            run = []
+            run: list[Entity] = []
             for before in range(place - 1, -1, -1) if owner.label in ("CHEM", "DISO") else ():
                 entity, start, stop = relevant[before]
                 joined = not run and first - stop <= _MOST_BETWEEN and " ".join(tokens.keys[stop:first]) in self.joiners

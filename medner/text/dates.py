@@ -54,15 +54,16 @@ def note_date(date: datetime.date | str | None, order: str = DAY_FIRST) -> datet
             return datetime.date(1899, 12, 30) + datetime.timedelta(int(written[:5]))
         if parts := _YEAR_FIRST.fullmatch(written):
             return datetime.date(int(parts["year"]), int(parts["month"]), int(parts["day"]))
-        if parts := _YEAR_LAST.fullmatch(written):
-            if read := day_and_month(int(parts["first"]), int(parts["second"]), DAY_FIRST if named else order):
-                return datetime.date(int(parts["year"]), read[1], read[0])
-            raise MednerError(
-                "the note's date could be day-first or month-first; write it as 2024-04-03, "
-                "or set date_order in a rule file"
-            )
+        parts = _YEAR_LAST.fullmatch(written)
+        read = parts and day_and_month(int(parts["first"]), int(parts["second"]), DAY_FIRST if named else order)
+        if parts and read:
+            return datetime.date(int(parts["year"]), read[1], read[0])
     except ValueError:
-        pass
+        parts = None
+    if parts and max(int(parts["first"]), int(parts["second"])) <= 12:
+        raise MednerError(
+            "the note's date could be day-first or month-first; write it as 2024-04-03, or set date_order in your rules"
+        )
     spelling = "day first, as 03/04/2024" if order == DAY_FIRST else "month first, as 04/03/2024"
     raise MednerError(f"the note's date is not a real date written as 2024-04-03 or, {spelling}")
 
