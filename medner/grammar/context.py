@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from medner.document import Entity
 from medner.grammar.phrases import PhraseSet, expand, keys_of
-from medner.grammar.rules import ATTRIBUTE_OF, NEW_CLAUSE, Cue, RuleBook, Terminator
+from medner.grammar.rules import ATTRIBUTE_OF, NEW_CLAUSE, UNMARKED, Cue, RuleBook, Terminator
 from medner.labels import CUE_LABELS, CUES
 from medner.text.phrases import PhraseMatcher
 from medner.text.tokens import Gap, Tokens, heading_length, marker_length
@@ -17,7 +17,8 @@ _CLAUSE_ENDS = frozenset(".,;)!?/")
 _END = "<end>"  # in a cue's `before`: nothing follows in the clause
 _START = "<start>"  # in a cue's `after`: nothing precedes in the sentence
 _FIELD = "<field>"  # in a cue's `before`: an entity and a colon follow, as in a form on one line
-POSITIONS: dict[str, list[str]] = {"end": [], "start": [], "field": []}
+_ENTITY = "<entity>"  # in a cue's `before`: an entity follows
+POSITIONS: dict[str, list[str]] = {"end": [], "start": [], "field": [], "entity": []}
 _LONGEST_ASIDE = 12
 _LONGEST_DETOUR = 1
 OUT_OF_SCOPE = Cue(id="out-of-scope", phrases=[], marks="Affirmed", means=NEW_CLAUSE)
@@ -193,6 +194,8 @@ class ContextEngine:
         def followed(phrases: list[str], by: PhraseSet) -> bool:
             if _END in phrases and (closes or keys[stop] in _CLAUSE_ENDS):
                 return True
+            if _ENTITY in phrases and stop in scene.opening:
+                return True
             if _FIELD in phrases and any(keys[i : i + 1] == [":"] for i in scene.stops_of(stop)):
                 return True
             return stop < len(keys) and gaps[stop] < Gap.SENTENCE and by.starts_at(keys, stop)
@@ -303,11 +306,17 @@ class ContextEngine:
             if gaps[i] == Gap.SHORT_LINE and (found or listed) and i > start and i not in scene.in_term:
                 break
             added = bool(joins) and joins[-1] not in self._closes
-            if idle > cue.reach or cue.marks in scene.stops.get(i, ()) or self._rival(scene, hit, i, added or paused):
+            other = (
+                scene.hits.get((ATTRIBUTE_OF[cue.marks], i)) if self._rival(scene, hit, i, added or paused) else None
+            )
+            if idle > cue.reach or cue.marks in scene.stops.get(i, ()) or (other and self._takes_over(other.cue, cue)):
                 if i >= aside_end and key != "(":
                     break
                 i, idle = max(aside_end, self._past_brackets(scene, i) if key == "(" else 0), 0
                 continue
+            if other and denies and other not in scene.negated:
+                # "possible pneumonia" and "HIV negative" are statements; "drug allergies" is one more item.
+                sure = sure and (other.cue.direction == "forward") == (other.cue.marks == "Negated")
             paused = paused or cue.marks in scene.pauses.get(i, ())
             if targets := [entity for entity in scene.opening.get(i, ()) if entity.label in labels]:
                 after = max(scene.stops_of(i))
@@ -339,6 +348,13 @@ class ContextEngine:
                 idle, worded = idle + 1, True
             i += 1
         return i
+
+    def _takes_over(self, other: Cue, cue: Cue) -> bool:
+        """Whether a cue within an open list speaks for the rest of it. Any other wins only where it is nearer."""
+        if other.marks in UNMARKED or ATTRIBUTE_OF[cue.marks] == "Subject":
+            return True
+        labels = self._of(cue).labels
+        return other.lists == "open" and self._of(other).labels >= (labels & self._findings or labels)
 
     def _list_goes_on(self, scene: _Scene, cue: Cue, i: int, has_targets: bool, past_comma: bool) -> bool:
         """Whether the scope continues over the comma or conjunction at `i`."""
