@@ -7,6 +7,7 @@ from pathlib import Path
 
 from medner.document import LINE_BREAKS, Concept, Document, Entity, Relation
 from medner.errors import MednerError
+from medner.formats.reading import SHIFTED, UNKNOWN_SYSTEM, Reading, numbered_lines
 from medner.text.files import read_text
 
 _CUI = re.compile(r"C\d{7}")
@@ -19,10 +20,10 @@ def to_brat(doc: Document) -> str:
     attributes = notes = 0
     for entity in doc.entities:
         offsets = ";".join([f"{start} {end}" for start, end in entity.fragments])
-        lines.append(f"{entity.id}\t{entity.label} {offsets}\t{_surface(doc, entity.fragments)}\n")
+        lines.append(f"{entity.id}\t{_name(entity.label)} {offsets}\t{_surface(doc, entity.fragments)}\n")
         for name, value in entity.attributes.items():
             attributes += 1
-            lines.append(f"A{attributes}\t{name} {entity.id} {value}".rstrip() + "\n")
+            lines.append(f"A{attributes}\t{_name(name)} {entity.id} {_name(value)}".rstrip() + "\n")
         if entity.concepts:
             notes += 1
             lines.append(f"#{notes}\tAnnotatorNotes {entity.id}\t{' | '.join(map(_note, entity.concepts))}\n")
@@ -30,8 +31,13 @@ def to_brat(doc: Document) -> str:
             notes += 1
             lines.append(f"#{notes}\tValue {entity.id}\t{json.dumps(entity.value)}\n")
     for number, relation in enumerate(doc.relations, 1):
-        lines.append(f"R{number}\t{relation.label} Arg1:{relation.head.id} Arg2:{relation.tail.id}\t\n")
+        lines.append(f"R{number}\t{_name(relation.label)} Arg1:{relation.head.id} Arg2:{relation.tail.id}\t\n")
     return "".join(lines)
+
+
+def _name(name: str) -> str:
+    """A space would end it."""
+    return "_".join(name.split())
 
 
 def _surface(doc: Document, fragments: Iterable[tuple[int, int]]) -> str:
@@ -49,87 +55,126 @@ def _concepts(note: str) -> Iterator[Concept]:
     for part in _NOTE_SEPARATOR.split(note):
         code, _, described = part.lstrip().partition("; ")
         name, _, kind = described.rpartition("; ") if "; " in described else (described, "", "")
+        cuis = re.findall(rf"\b{_CUI.pattern}\b", part)
         if _CUI.fullmatch(code):
-            yield Concept("UMLS", code, name, type=kind)
+            yield Concept("UMLS", cuis.pop(0), name, type=kind)
         elif coded := re.fullmatch(r"([^:]+):(\S.*)", code):
             yield Concept(coded[1], coded[2], name, type=kind)
-        elif named := re.fullmatch(
-            r"(.+); (\d+)", part.strip()
-        ):  # MEDSPANER's way, which does not say SNOMED CT or OMOP
-            yield Concept("unknown", named[2], named[1])
+            continue
+        elif named := re.fullmatch(r"(.+); (\d+)", part.strip()):
+            yield Concept(UNKNOWN_SYSTEM, named[2], named[1])  # MEDSPANER's way, which does not say SNOMED CT or OMOP
+        # Annotators also type "Fever (C0015967)", or forget a separator.
+        yield from (Concept("UMLS", cui) for cui in cuis)
 
 
 def from_brat(text: str, ann: str, source: str = "the annotations") -> Document:
     """Events, equivalences and free-text notes have no place in a Document and are left out."""
-    doc = Document(text)
-    entities: dict[str, Entity] = {}
-    lines = [(number, line) for number, line in enumerate(re.split("\r\n|\r|\n", ann), 1) if line.strip()]
+    return parse_brat(text, ann, source).document()
+
+
+def parse_brat(text: str, ann: str, source: str) -> Reading:
+    reading = Reading(Document(text), "brat", source)
+    entities: dict[str, Entity | None] = {}  # None for a faulty one, whose attributes are no further fault
+    lines = [(number, line) for number, line in numbered_lines(ann) if line.strip()]
     for number, line in sorted(lines, key=lambda numbered: not numbered[1].startswith("T")):
-        try:
-            _read_line(doc, entities, line)
-        except MednerError as error:
-            raise MednerError(f"{source}, line {number}: {error}") from None
-        except KeyError:
-            raise MednerError(f"{source}, line {number}: it names an entity that no T line defines") from None
-        except (ValueError, IndexError):
-            raise MednerError(f"{source}, line {number}: not a BRAT standoff line") from None
-    doc.entities = list(entities.values())
-    return doc
+        with reading.parsing("not a BRAT standoff line", number):
+            key, body, tail = [*line.split("\t", 2), ""][:3]
+            kind, *arguments = body.split()
+            if key[0] != "T":
+                _read_link(reading, entities, key[0], kind, arguments, tail)
+                continue
+            if key in entities:
+                raise MednerError("its id is used twice")
+            entities[key] = None
+            entities[key] = entity = _entity(reading.doc, key, kind, arguments, tail)
+            reading.lines[entity] = number
+    reading.doc.entities = list(reading.lines)
+    return reading
 
 
-def _read_line(doc: Document, entities: dict[str, Entity], line: str) -> None:
-    key, body, *rest = line.split("\t", 2)
-    kind, *arguments = body.split()
-    tail = rest[0] if rest else ""
-    if key[0] == "T":
-        pairs = [part.split() for part in " ".join(arguments).split(";")]
-        fragments = [(int(start), int(end)) for start, end in pairs]
-        if key in entities:
-            raise MednerError("its id is used twice")
-        entities[key] = doc.entity(kind, sorted(fragments), id=key)
-        if tail.split() != _surface(doc, fragments).split():
-            raise MednerError("its text is not what stands at its offsets; was the .txt changed or re-saved?")
-    elif key[0] in "E*" or arguments[0][0] in "ER":
-        return
-    elif key[0] in "AM":
-        entities[arguments[0]].attributes.setdefault(kind, arguments[1] if len(arguments) > 1 else "")
-    elif key[0] == "R":
-        head, dependent = (entities[argument.split(":")[1]] for argument in arguments)
-        doc.relations.append(Relation(kind, head, dependent))
-    elif key[0] == "N":
-        system, code = arguments[1].split(":", 1)
-        entities[arguments[0]].concepts.append(Concept(system, code, tail))
-    elif key[0] != "#":
+def _entity(doc: Document, key: str, label: str, offsets: list[str], surface: str) -> Entity:
+    fragments = [(int(start), int(end)) for start, end in map(str.split, " ".join(offsets).split(";"))]
+    entity = doc.entity(label, sorted(fragments), id=key)
+    if surface.split() != _surface(doc, fragments).split():
+        raise MednerError(f"{SHIFTED}; was the .txt changed or re-saved?")
+    return entity
+
+
+def _read_link(
+    reading: Reading, entities: Mapping[str, Entity | None], sort: str, kind: str, arguments: list[str], tail: str
+) -> None:
+    """Any line but an entity's."""
+    if sort not in "E*AMRN#":
         raise ValueError
+    if sort in "E*":
+        reading.left_out["events" if sort == "E" else "equivalences"] += 1
+        return
+    keys = [argument.split(":")[1] for argument in arguments] if sort == "R" else [arguments[0]]
+    if any(key[0] in "ER" for key in keys):
+        reading.left_out["annotations on events or relations"] += 1
+        return
+    if not all(key in entities for key in keys):
+        raise MednerError("it names an entity that no T line defines")
+    named = [entity for key in keys if (entity := entities[key])]
+    if len(named) < len(keys):
+        return
+    entity = named[0]
+    if sort in "AM":
+        value = " ".join(arguments[1:2])
+        if entity.attributes.setdefault(kind, value) != value:
+            reading.left_out["second values of an attribute"] += 1
+    elif sort == "R":
+        head, dependent = named
+        reading.doc.relations.append(Relation(kind, head, dependent))
+    elif sort == "N":
+        system, code = arguments[1].split(":", 1)
+        entity.concepts.append(Concept(system, code, tail))
     elif kind == "Value":
-        entities[arguments[0]].value = json.loads(tail)
-    else:
-        entities[arguments[0]].concepts.extend(_concepts(tail))
+        entity.value = json.loads(tail)
+    elif concepts := list(_concepts(tail)):
+        entity.concepts += concepts
+    elif tail.strip():
+        reading.left_out["free-text notes"] += 1
+
+
+def brat_text(path: Path) -> str:
+    """brat counts a byte-order mark as a character."""
+    text = read_text(path)
+    return "\ufeff" * path.read_bytes().startswith(b"\xef\xbb\xbf") + text
 
 
 def read_brat(ann: Path) -> Document:
     """A `.ann` file with the `.txt` beside it."""
-    path = ann.with_suffix(".txt")
-    text = read_text(path)
-    if path.read_bytes().startswith(b"\xef\xbb\xbf"):
-        text = "\ufeff" + text  # brat counts the byte-order mark as a character
-    doc = from_brat(text, read_text(ann), str(ann))
+    doc = from_brat(brat_text(ann.with_suffix(".txt")), read_text(ann), str(ann))
     doc.id = ann.stem
     return doc
 
 
+def declared_names(conf: Path) -> dict[str, set[str]]:
+    """What each section of an `annotation.conf` declares, such as `{"entities": {"DISO"}}`."""
+    sections: dict[str, set[str]] = {}
+    names: set[str] = set()
+    for line in map(str.strip, read_text(conf).splitlines()):
+        if line.startswith("["):
+            names = sections.setdefault(line.strip("[]").lower(), set())
+        elif line and line[0] not in "#<-":
+            names.add(line.split()[0].lstrip("!"))
+    return sections
+
+
 def annotation_conf(labels: Iterable[str], attributes: Mapping[str, Iterable[str]], relations: Iterable[str]) -> str:
     """The `annotation.conf` that lets brat open and edit these annotations."""
+    values = {name: "|".join(sorted(filter(None, map(_name, attributes[name])))) for name in sorted(attributes)}
     return "\n".join(
         [
             "[entities]",
-            *sorted(labels),
+            *sorted(map(_name, labels)),
             "\n[relations]",
             "<OVERLAP>\tArg1:<ENTITY>, Arg2:<ENTITY>, <OVL-TYPE>:<ANY>",
-            *(f"{relation}\tArg1:<ENTITY>, Arg2:<ENTITY>" for relation in sorted(relations)),
+            *(f"{_name(relation)}\tArg1:<ENTITY>, Arg2:<ENTITY>" for relation in sorted(relations)),
             "\n[events]",
             "\n[attributes]",
-            *(f"{name}\tArg:<ENTITY>, Value:{'|'.join(sorted(attributes[name]))}" for name in sorted(attributes)),
+            *(f"{_name(name)}\tArg:<ENTITY>{listed and f', Value:{listed}'}" for name, listed in values.items()),
             "",
         ]
     )

@@ -1,38 +1,40 @@
 """CoNLL: a token a line, with its offsets, its context and its IOB2 tag."""
 
+import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
 
-from medner.document import Document, Entity
-from medner.labels import SYMPTOM
+from medner.document import Document
+from medner.formats.medspaner import ATTRIBUTE_OF
+from medner.formats.reading import Reading, numbered_lines
 from medner.text.keys import TOKEN
-from medner.text.spans import SpanIndex
+from medner.text.tags import flat as flat
+from medner.text.tags import tagged
+
+DOCUMENT_START = "-DOCSTART-"
+_START = re.compile(rf"{DOCUMENT_START}(?:\s+\((.+)\))?|#\s*(?:newdoc(?:\s+id\s*=\s*(.+))?$|doc_id\s*=\s*(.+))")
+_TAG = re.compile(r"[Oo]|([BIESLUbieslu])[-_](.+)")
+_HEADER = re.compile(r"(tokens?|words?|text)\s.*\b(tags?|labels?|ner|ner_tags?|iob|bio)", re.IGNORECASE)
+_CONTEXT = ATTRIBUTE_OF | {"Family_history_of": "Status", "Family_member": "Subject", "Other": "Subject"}
+_MOST_SENTENCES = 500  # of one note; a file with more, and no marks between documents, is a list of sentences
+_WIDEST_GAP = 100_000  # characters between two tokens
 
 
-def flat(entities: Iterable[Entity]) -> list[Entity]:
-    """The longest entities that do not overlap. A symptom yields to any other label."""
-    index, kept = SpanIndex(), []
-    for entity in sorted(entities, key=lambda e: (e.label == SYMPTOM, e.start - e.end, e.start, e.label)):
-        if not index.overlapping(entity.start, entity.end):
-            index.add(entity)
-            kept.append(entity)
-    return kept
-
-
-def tagged(spans: Sequence[tuple[int, int]], entities: Iterable[Entity]) -> list[tuple[str, Entity | None]]:
-    """Each token's IOB2 tag and entity."""
-    starts, ends = [span[0] for span in spans], [span[1] for span in spans]
-    tags: list[tuple[str, Entity | None]] = [("O", None)] * len(spans)
-    for entity in flat(entities):
-        first = bisect_right(ends, entity.start)
-        for i in range(first, bisect_left(starts, entity.end)):
-            tags[i] = (f"{'B' if i == first else 'I'}-{entity.label}", entity)
-    return tags
+def token_spans(doc: Document) -> list[tuple[int, int]]:
+    """A token is cut where an entity starts or ends inside it."""
+    edges = sorted({edge for entity in flat(doc.entities) for edge in (entity.start, entity.end)})
+    return [
+        span
+        for start, end in map(re.Match.span, TOKEN.finditer(doc.text))
+        for span in pairwise([start, *edges[bisect_right(edges, start) : bisect_left(edges, end)], end])
+    ]
 
 
 def to_conll(doc: Document) -> str:
     """The context column is "_" outside entities, then `Affirmed` or what stops the entity from being so."""
-    spans = [token.span() for token in TOKEN.finditer(doc.text)]
+    spans = token_spans(doc)
     openings = {start for start, _ in doc.sentences[1:]}
     lines = []
     for (start, end), (tag, entity) in zip(spans, tagged(spans, doc.entities), strict=True):
@@ -42,3 +44,110 @@ def to_conll(doc: Document) -> str:
         context = "_" if entity is None else "Affirmed" if entity.affirmed else "|".join(marks or ["Unaffirmed"])
         lines.append("\n" * (start in openings) + f"{doc.text[start:end]}\t{start}\t{end}\t{context}\t{tag}\n")
     return "".join(lines)
+
+
+class Row(NamedTuple):
+    """A token's columns: the word first, the tag last."""
+
+    line: int | None
+    cells: Sequence[str]
+
+    @property
+    def offsets(self) -> tuple[int, int] | None:
+        """The second and third columns, if they are numbers."""
+        cells = self.cells
+        if len(cells) > 3 and cells[1].isdecimal() and cells[2].isdecimal() and len(cells[1] + cells[2]) < 20:
+            return int(cells[1]), int(cells[2])
+        return None
+
+
+def _cells(line: str) -> list[str]:
+    if "\t" in line.strip(" \t"):
+        return [cell.strip(" ") for cell in line.rstrip(" \t").split("\t")]
+    return [""] * (line[0] in " \t" and len(line.split()) == 1) + re.split(" +", line.strip(" \t"))
+
+
+def is_conll(content: str) -> bool:
+    lines = [line for line in content[:20_000].splitlines() if line.strip() and not line.startswith("#")][:100]
+    rows = sum(len(cells) > 1 and bool(_TAG.fullmatch(cells[-1])) for cells in map(_cells, lines))
+    return any(line.startswith(DOCUMENT_START) for line in lines) or 2 * rows > max(len(lines), 1)
+
+
+def parse_conll(content: str, source: str) -> Iterator[Reading]:
+    documents = list(_documents(content))
+    if len(documents) == 1:
+        _, _, sentences = documents[0]
+        if len(sentences) > _MOST_SENTENCES and not sentences[0][0].offsets:
+            documents = [(None, rows[0].line, [rows]) for rows in sentences]
+    for name, line, sentences in documents:
+        reading = Reading(Document("", name), "conll", source, line)
+        read_tagged(reading, sentences)
+        yield reading
+
+
+def _documents(content: str) -> Iterator[tuple[str | None, int | None, list[list[Row]]]]:
+    """Each document's id, first line and sentences."""
+    name, first = None, None
+    sentences: list[list[Row]] = [[]]
+    for number, line in numbered_lines(content):
+        if not line.strip():
+            sentences.append([])
+        elif start := _START.match(line):
+            if first:
+                yield name, first, list(filter(None, sentences))
+            name, first, sentences = next(filter(None, start.groups()), None), number, [[]]
+        elif _TAG.fullmatch((cells := _cells(line))[-1]) or not (
+            line.startswith("#") or (not first and _HEADER.fullmatch(line.strip()))
+        ):
+            first = first or number
+            sentences[-1].append(Row(number, cells))
+    yield name, first, list(filter(None, sentences))
+
+
+def read_tagged(reading: Reading, sentences: Sequence[Sequence[Row]]) -> None:
+    """Give the document its text and entities. Tags are IOB1, IOB2, BIOES or BILOU.
+
+    Without offsets, a space goes between tokens and a line break between sentences.
+    """
+    doc, rows = reading.doc, [row for sentence in sentences for row in sentence]
+    placed = all(row.offsets for row in rows)
+    pieces: list[str] = []
+    found: list[tuple[str, int, int, Row]] = []
+    reached, inside = 0, None
+    for sentence in sentences:
+        opens = None
+        inside = inside if placed else None
+        for row in sentence:
+            word, tag = row.cells[0], _TAG.fullmatch(row.cells[-1])
+            if not tag or len(row.cells) < 2:
+                reading.faults.append(f"{reading.place(row.line)}: not a token followed by a tag such as O or B-DISO")
+                continue
+            if not word.strip():
+                continue
+            start, end = (placed and row.offsets) or ((start := reached + bool(pieces)), start + len(word))
+            if not (0 <= start - reached <= _WIDEST_GAP and end - start == len(word)):
+                reading.faults.append(f"{reading.place(row.line)}: its offsets do not fit its token")
+                continue
+            gap = " " * (start - reached)
+            pieces += ["\n" + gap[1:] if gap and pieces and opens is None else gap, word]
+            opens, reached = start if opens is None else opens, end
+            position, label = (tag[1] or "O").upper(), tag[2]
+            if label and label == inside and position in "IEL":
+                found[-1] = (label, found[-1][1], end, found[-1][3])
+            elif label:
+                found.append((label, start, end, row))
+            inside = label if position in "BI" else None
+            if any(cell.startswith("B-") for cell in row.cells[1:-1]):
+                reading.left_out["tags outside the last column"] += 1
+        if opens is not None:
+            doc.sentences.append((opens, reached))
+    doc.text = "".join(pieces)
+    for label, start, end, row in found:
+        doc.entities.append(entity := doc.entity(label, [(start, end)]))
+        if row.line:
+            reading.lines[entity] = row.line
+        if placed and len(row.cells) == 5:
+            marks = row.cells[3].split("|")
+            entity.attributes = {_CONTEXT[mark]: mark for mark in marks if mark in _CONTEXT}
+            entity.incidental = entity.affirmed and marks[0] in ("Unaffirmed", *_CONTEXT)
+    doc.settle()

@@ -1,14 +1,13 @@
 """Label Studio tasks, with medner's annotations as predictions."""
 
-import json
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 from xml.sax.saxutils import quoteattr
 
 from medner.document import Document, Entity, Relation
 from medner.errors import MednerError
-from medner.text.files import read_text
+from medner.formats.reading import SHIFTED, Reading
+from medner.text.utf16 import Utf16
 
 _TEXT, _LABELS = "text", "label"
 
@@ -33,34 +32,55 @@ def to_task(doc: Document) -> dict[str, Any]:
 
 
 def from_task(task: Mapping[str, Any]) -> Document:
+    reading = Reading(Document(""), "label-studio", "the task")
+    read_task(reading, task)
+    return reading.doc
+
+
+def read_task(reading: Reading, task: Mapping[str, Any]) -> None:
     """A task's latest annotation, or else its prediction."""
-    doc = Document(task["data"][_TEXT], task["data"].get("document"))
-    versions = [item for item in task.get("annotations", []) if not item.get("was_cancelled")] or task.get(
-        "predictions"
-    )
+    doc, data = reading.doc, task["data"]
+    name = data.get("document", task.get("id"))
+    doc.id = None if name is None else str(name)
+    doc.text = data[_TEXT] if _TEXT in data else max((v for v in data.values() if isinstance(v, str)), key=len)
+    if not isinstance(doc.text, str):
+        raise TypeError
+    made = [item for item in task.get("annotations") or task.get("completions") or [] if not item.get("was_cancelled")]
+    reading.left_out["earlier annotations of a task"] += len(made[1:])
+    versions = made or [item for item in task.get("predictions") or [] if isinstance(item, dict)]
     results = versions[-1]["result"] if versions else []
-    regions: dict[str, Entity] = {}
+    regions: dict[str, list[Entity]] = {}
+    utf16 = Utf16(doc.text)
     for result in sorted(results, key=lambda result: result["type"] != "labels"):
         value = result.get("value", {})
-        if result["type"] == "labels":
-            regions[result["id"]] = doc.entity(value["labels"][0], [(value["start"], value["end"])])
-        elif result["type"] == "choices" and result.get("id") in regions:
-            regions[result["id"]].attributes[result["from_name"]] = value["choices"][0]
+        if result["type"] == "labels" and value["labels"]:
+            span = _span(doc, value, utf16)
+            regions[result.get("id")] = [doc.entity(str(label), [span]) for label in value["labels"]]
+            doc.entities += regions[result.get("id")]
+        elif result["type"] == "choices" and result.get("id") in regions and value["choices"]:
+            reading.left_out["second values of an attribute"] += len(value["choices"][1:])
+            for entity in regions[result["id"]]:
+                entity.attributes[result["from_name"]] = str(value["choices"][0])
         elif result["type"] == "relation" and result.get("labels"):
-            ends = [regions[result["from_id"]], regions[result["to_id"]]]
+            ends = [regions[result["from_id"]][0], regions[result["to_id"]][0]]
             head, tail = ends[::-1] if result.get("direction") == "left" else ends
-            doc.relations.append(Relation(result["labels"][0], head, tail))
-    doc.entities = list(regions.values())
+            doc.relations += [Relation(str(label), head, tail) for label in result["labels"]]
+        else:
+            reading.left_out["results that are no labelled span, attribute or relation"] += 1
     doc.settle()
-    return doc
 
 
-def read_tasks(path: Path) -> list[Document]:
-    text = read_text(path)
-    try:
-        return [from_task(task) for task in json.loads(text)]
-    except (KeyError, TypeError, IndexError, ValueError):
-        raise MednerError(f"{path} is not a Label Studio export in its JSON format") from None
+def _span(doc: Document, value: Mapping[str, Any], utf16: Utf16) -> tuple[int, int]:
+    """Older versions count UTF-16 units, and a region's own text may have its line breaks escaped."""
+    given, surface = (value["start"], value["end"]), value.get("text")
+    for start, end in (given, map(utf16.points, given)):
+        if surface is None or _words(surface) == _words(doc.text[start:end]):
+            return start, end
+    raise MednerError(f"the region at {int(given[0])}-{int(given[1])}: {SHIFTED}")
+
+
+def _words(text: str) -> list[str]:
+    return text.replace("\\n", " ").split()
 
 
 def labelling_config(labels: Iterable[str], attributes: Mapping[str, Iterable[str]], relations: Iterable[str]) -> str:

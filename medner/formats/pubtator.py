@@ -3,41 +3,61 @@
 import re
 from collections.abc import Iterator
 
-from medner.document import Concept, Document, Section
+from medner.document import LINE_BREAKS, Concept, Document, Section
 from medner.errors import MednerError
+from medner.formats.reading import SHIFTED, UNKNOWN_SYSTEM, Reading, numbered_lines
 
-HEADING = re.compile(r"([^|\t\r\n]+)\|([ta])\|(.*)")
-DOCUMENT_RELATIONS = "document_relations"  # the record that holds relations between codes, which have no mention
+_HEADING = re.compile(r"([^|\t\r\n]+)\|([ta])\|(.*)")
+_DOCUMENT_RELATIONS = "document_relations"  # the record that holds relations between codes, which have no mention
 _TITLE = "title"
 _BARE_CODES = {"MeSH": re.compile(r"[CD]\d{6}(\d{3})?"), "UMLS": re.compile(r"C\d{7}")}
-_UNKNOWN = "unknown"
+_NOT_IN_LINE = re.compile(f"[{LINE_BREAKS}\t]")
 
 
-def from_pubtator(content: str, source: str = "the annotations") -> list[Document]:
+def to_pubtator(doc: Document) -> str:
+    """Each line break becomes a space, so offsets hold. Without a title, the first line stands as one."""
+    text = _NOT_IN_LINE.sub(" ", doc.text)
+    ends = [section.end for section in doc.sections if section.label == _TITLE and section.start == 0]
+    cut = ends[0] if ends else found.start() if (found := _NOT_IN_LINE.search(doc.text)) else len(text)
+    if text[cut : cut + 1] != " " or cut + 1 == len(text):
+        cut = len(text)
+    lines = [f"{doc.id}|t|{text[:cut]}", f"{doc.id}|a|{text[cut + 1 :]}"]
+    for entity in doc.entities:
+        codes = "|".join(map(_code, entity.concepts)) or "-1"
+        fields = (doc.id, entity.start, entity.end, text[entity.start : entity.end], entity.label, codes)
+        lines.append("\t".join(_NOT_IN_LINE.sub(" ", str(field)) for field in fields))
+    lines += [f"{doc.id}\t{r['label']}\t{r['head']}\t{r['tail']}" for r in doc.records.get(_DOCUMENT_RELATIONS, [])]
+    return "\n".join(lines) + "\n\n"
+
+
+def _code(concept: Concept) -> str:
+    bare = [(found.system, found.code) for found in _concepts(concept.code)] == [(concept.system, concept.code)]
+    return concept.code if bare else f"{concept.system}:{concept.code}"
+
+
+def is_pubtator(content: str) -> bool:
+    return any(_HEADING.match(line) for line in content[:20_000].splitlines()[:20])
+
+
+def parse_pubtator(content: str, source: str) -> Iterator[Reading]:
     """A record that is repeated word for word is read once."""
-    documents = []
     seen = set()
     for record in _records(content):
-        if (lines := tuple(sorted(line for _, line in record))) in seen:
+        if (lines := hash(tuple(sorted(line for _, line in record)))) in seen:
             continue
         seen.add(lines)
-        doc = Document("")
+        reading = Reading(Document(""), "pubtator", source, record[0][0])
         for number, line in record:
-            try:
-                _read_line(doc, line)
-            except MednerError as error:
-                raise MednerError(f"{source}, line {number}: {error}") from None
-            except (ValueError, IndexError):
-                raise MednerError(f"{source}, line {number}: not a PubTator line") from None
-        doc.settle()
-        documents.append(doc)
-    return documents
+            with reading.parsing("not a PubTator line", number):
+                _read_line(reading, number, line)
+        reading.doc.settle()
+        yield reading
 
 
 def _records(content: str) -> Iterator[list[tuple[int, str]]]:
     record: list[tuple[int, str]] = []
-    for number, line in enumerate(re.split("\r\n|\r|\n", content), 1):
-        if record and (heading := HEADING.fullmatch(line)) and heading[2] == "t":
+    for number, line in numbered_lines(content):
+        if record and (heading := _HEADING.fullmatch(line)) and heading[2] == "t":
             yield record
             record = []
         if line.strip():
@@ -46,8 +66,8 @@ def _records(content: str) -> Iterator[list[tuple[int, str]]]:
         yield record
 
 
-def _read_line(doc: Document, line: str) -> None:
-    heading = HEADING.fullmatch(line)
+def _read_line(reading: Reading, number: int, line: str) -> None:
+    doc, heading = reading.doc, _HEADING.fullmatch(line)
     if heading and heading[2] == "t":
         doc.id, doc.text = heading[1], heading[3]
         doc.sections = [Section(_TITLE, 0, 0, len(doc.text))]
@@ -66,11 +86,18 @@ def _read_line(doc: Document, line: str) -> None:
         entity = doc.entity(label.strip(), [(int(start), int(end))], concepts=list(_concepts(codes)))
         # The NCBI's tools write a quotation mark in a mention as a space.
         if surface.replace('"', " ").split() != entity.text.replace('"', " ").split():
-            raise MednerError("its text is not what stands at its offsets")
+            raise MednerError(SHIFTED)
         doc.entities.append(entity)
+        reading.lines[entity] = number
+        if any(fields[5:]):
+            reading.left_out["parts of composite mentions"] += 1
     else:
         label, head, tail = fields[:3]
-        doc.records.setdefault(DOCUMENT_RELATIONS, []).append({"label": label, "head": head, "tail": tail})
+        if len(fields) > 4 or not label.strip():
+            raise ValueError
+        if any(fields[3:]):
+            reading.left_out["notes on relations"] += 1
+        doc.records.setdefault(_DOCUMENT_RELATIONS, []).append({"label": label, "head": head, "tail": tail})
 
 
 def _concepts(codes: str) -> Iterator[Concept]:
@@ -79,4 +106,5 @@ def _concepts(codes: str) -> Iterator[Concept]:
         if local:
             yield Concept("MeSH" if system.upper() == "MESH" else system, local)
         elif code not in ("", "-", "-1"):
-            yield Concept(next((name for name, form in _BARE_CODES.items() if form.fullmatch(code)), _UNKNOWN), code)
+            systems = (name for name, form in _BARE_CODES.items() if form.fullmatch(code))
+            yield Concept(next(systems, UNKNOWN_SYSTEM), code)

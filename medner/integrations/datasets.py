@@ -1,11 +1,14 @@
-"""Annotate a Hugging Face dataset."""
+"""Annotate a Hugging Face dataset, or use one as a corpus."""
 
+from collections.abc import Iterable
 from itertools import repeat
 from typing import Any
 
 from datasets import Dataset, Features, Value
 
 from medner.config import configure
+from medner.document import Document
+from medner.formats.datasets import class_names, parse_rows, to_table
 from medner.integrations.rows import DOCUMENT, ERROR, annotate_rows, shared_pipeline
 from medner.resources import VERSION
 
@@ -34,3 +37,14 @@ def annotate(
         features=features,
         fn_kwargs={"versions": versions},
     )
+
+
+def to_documents(dataset: Dataset) -> list[Document]:
+    """The documents of a dataset of tokens and tags, of texts and spans, or in BigBIO's schema."""
+    names = class_names(dataset.features.to_dict())
+    return [reading.document() for reading in parse_rows(dataset.with_format(None), names, "the dataset")]
+
+
+def from_documents(documents: Iterable[Document]) -> Dataset:
+    """A row a document, with its spans and, for a token classifier, `tokens` and `ner_tags`."""
+    return Dataset(to_table(documents))
