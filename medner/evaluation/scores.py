@@ -1,13 +1,16 @@
-"""Strict scores of predictions against a reference."""
+"""Scores of predictions against a reference."""
 
 from collections import defaultdict
-from collections.abc import Container, Hashable, Iterable, Sequence
+from collections.abc import Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from medner.document import Document, Entity
-from medner.errors import MednerError
+from medner.evaluation.matching import Key, key_of, overlap_matches
+from medner.text.keys import TOKEN
+from medner.text.tags import tagged
 
 TASKS = ("entities", "attributes", "relations", "concepts")
+STRICT, OVERLAP, FLAT = "", "overlap ", "flat "  # how entities are matched, and what a row's name starts with
 
 
 @dataclass
@@ -31,74 +34,139 @@ class Tally:
 
 Scores = dict[str, Tally]  # by task, and by "task/label"
 _Items = set[tuple[str, Hashable]]
+_Labels = Container[str] | None
 
 
-def paired(gold: Sequence[Document], predicted: Sequence[Document]) -> list[Document]:
-    """The prediction with each reference's id. A missing one counts as finding nothing."""
-    by_id = {doc.id: doc for doc in predicted}
-    if not any(doc.id in by_id for doc in gold):
-        raise MednerError("no prediction has the name of a reference document")
-    pairs = [by_id.get(doc.id) or Document(doc.text, doc.id) for doc in gold]
-    for number, (reference, prediction) in enumerate(zip(gold, pairs, strict=True), 1):
-        if reference.text != prediction.text:
-            raise MednerError(
-                f"the text of document {number} differs between reference and prediction", f"It is {reference.id}."
-            )
-    return pairs
-
-
-def score(gold: Sequence[Document], predicted: Iterable[Document], labels: Container[str] | None = None) -> Scores:
+def score(gold: Sequence[Document], predicted: Iterable[Document], labels: _Labels = None) -> Scores:
     """An entity is right if its label and fragments are; an attribute or relation, if its entities are too.
 
     Concepts are the first code of each rightly found entity, in the reference's code systems. Attributes that the
     reference never uses are not scored. With `labels`, other entities are left out on both sides.
     """
-    names = {name for doc in gold for entity in doc.entities for name in entity.attributes}
-    scores: defaultdict[str, Tally] = defaultdict(Tally)
+    return total(score_each(gold, predicted, labels))
+
+
+def score_each(
+    gold: Sequence[Document],
+    predicted: Iterable[Document],
+    labels: _Labels = None,
+    matchings: Sequence[str] = (STRICT,),
+    attributes: Container[str] | None = None,
+) -> Iterator[Scores]:
+    """Each document's own scores."""
+    names = attribute_names(gold) if attributes is None else attributes
     for reference, prediction in zip(gold, predicted, strict=True):
-        for task, wanted, found in zip(
-            TASKS, _items(reference, names, labels), _items(prediction, names, labels), strict=False
-        ):
-            for count, items in (("hits", wanted & found), ("gold", wanted), ("predicted", found)):
-                for label, _ in items:
-                    for tally in (scores[task], scores[f"{task}/{label}"]):
-                        setattr(tally, count, getattr(tally, count) + 1)
-        _score_concepts(reference, prediction, scores)
-    return {
-        name: scores[name]
-        for name in sorted(scores, key=lambda name: ("/" in name, TASKS.index(name.partition("/")[0]), name))
-    }
+        scores: defaultdict[str, Tally] = defaultdict(Tally)
+        wanted, found = chosen(reference, labels), chosen(prediction, labels)
+        for matching in matchings:
+            if matching == FLAT:
+                spans = [token.span() for token in TOKEN.finditer(reference.text)]
+                _count(scores, FLAT + TASKS[0], _chunks(spans, wanted), _chunks(spans, found))
+                continue
+            same = overlap_matches(wanted, found) if matching == OVERLAP else {}
+            both = zip(_items(reference, wanted, names, {}), _items(prediction, found, names, same), strict=True)
+            for task, items in zip(TASKS, both, strict=False):
+                _count(scores, matching + task, *items)
+            _count_concepts(scores, matching + TASKS[3], codes_of(wanted, {}), codes_of(found, same))
+        yield scores
 
 
-def _key(entity: Entity) -> Hashable:
-    return entity.label, entity.fragments
+def total(each: Iterable[Scores]) -> Scores:
+    """For each matching, the tasks and then their labels."""
+    sums: defaultdict[str, Tally] = defaultdict(Tally)
+    for scores in each:
+        for name, tally in scores.items():
+            row = sums[name]
+            row.hits += tally.hits
+            row.predicted += tally.predicted
+            row.gold += tally.gold
+    return {name: sums[name] for name in sorted(sums, key=row_order)}
 
 
-def _items(doc: Document, names: set[str], labels: Container[str] | None) -> tuple[_Items, _Items, _Items]:
-    kept = {entity for entity in doc.entities if labels is None or entity.label in labels}
+def row_order(name: str) -> tuple[int, bool, int, str]:
+    matching, task, label = row_parts(name)
+    return (STRICT, OVERLAP, FLAT).index(matching), bool(label), TASKS.index(task), label
+
+
+def row_parts(name: str) -> tuple[str, str, str]:
+    """
+    >>> row_parts("overlap entities/DISO"), row_parts("relations")
+    (('overlap ', 'entities', 'DISO'), ('', 'relations', ''))
+    """
+    head, _, label = name.partition("/")
+    task = head.rpartition(" ")[2]
+    return head.removesuffix(task), task, label
+
+
+def attribute_names(documents: Iterable[Document]) -> set[str]:
+    return {name for doc in documents for entity in doc.entities for name in entity.attributes}
+
+
+def labels_of(documents: Iterable[Document]) -> set[str]:
+    return {entity.label for doc in documents for entity in doc.entities}
+
+
+def chosen(doc: Document, labels: _Labels) -> list[Entity]:
+    return [entity for entity in doc.entities if labels is None or entity.label in labels]
+
+
+def codes_of(entities: Iterable[Entity], same: Mapping[Key, Key]) -> dict[Key, list[tuple[str, str]]]:
+    """A span that is marked once for each of its codes has them all."""
+    codes: dict[Key, list[tuple[str, str]]] = {}
+    for entity in entities:
+        key = key_of(entity)
+        codes.setdefault(same.get(key, key), []).extend((c.system, c.code) for c in entity.concepts)
+    return codes
+
+
+def _items(
+    doc: Document, entities: list[Entity], names: Container[str], same: Mapping[Key, Key]
+) -> tuple[_Items, _Items, _Items]:
+    """A prediction's entity stands for the reference's that is the `same`."""
+    keys = {entity: same.get(key := key_of(entity), key) for entity in entities}
     return (
-        {(entity.label, entity.fragments) for entity in kept},
+        set(keys.values()),
         {
-            (value or name, _key(entity))
-            for entity in kept
+            (value or name, key)
+            for entity, key in keys.items()
             for name, value in entity.attributes.items()
             if name in names
         },
-        {(r.label, (_key(r.head), _key(r.tail))) for r in doc.relations if r.head in kept and r.tail in kept},
+        {(r.label, (keys[r.head], keys[r.tail])) for r in doc.relations if r.head in keys and r.tail in keys},
     )
 
 
-def _score_concepts(reference: Document, prediction: Document, scores: defaultdict[str, Tally]) -> None:
-    found = {_key(entity): entity for entity in prediction.entities}
-    for key, entity in {_key(entity): entity for entity in reference.entities if entity.concepts}.items():
-        if key in found:
-            right = {(concept.system, concept.code) for concept in entity.concepts}
-            best = [(c.system, c.code) for c in found[key].concepts if any(c.system == system for system, _ in right)][
-                :1
-            ]
-            tally = scores["concepts"]
-            tally.gold, tally.predicted, tally.hits = (
-                tally.gold + 1,
-                tally.predicted + len(best),
-                tally.hits + len(right.intersection(best)),
-            )
+def _chunks(spans: Sequence[tuple[int, int]], entities: list[Entity]) -> _Items:
+    """What seqeval reads out of the entities' IOB2 tags: each label with its first and last token."""
+    chunks: list[tuple[str, list[int]]] = []
+    for place, (tag, _) in enumerate(tagged(spans, entities)):
+        if tag[0] == "B":
+            chunks.append((tag[2:], []))
+        if tag != "O":
+            chunks[-1][1].append(place)
+    return {(label, (places[0], places[-1])) for label, places in chunks}
+
+
+def _count(scores: defaultdict[str, Tally], task: str, wanted: _Items, found: _Items) -> None:
+    for item in wanted | found:
+        _add(scores, task, item[0], item in wanted and item in found, item in found, item in wanted)
+
+
+def _count_concepts(
+    scores: defaultdict[str, Tally],
+    task: str,
+    wanted: Mapping[Key, list[tuple[str, str]]],
+    found: Mapping[Key, list[tuple[str, str]]],
+) -> None:
+    for key, right in wanted.items():
+        if right and key in found:
+            systems = {system for system, _ in right}
+            best = next((code for code in found[key] if code[0] in systems), None)
+            _add(scores, task, key[0], best in right, best is not None, True)
+
+
+def _add(scores: defaultdict[str, Tally], task: str, label: str, hit: bool, predicted: bool, gold: bool) -> None:
+    for tally in (scores[task], scores[f"{task}/{label}"]):
+        tally.hits += hit
+        tally.predicted += predicted
+        tally.gold += gold
