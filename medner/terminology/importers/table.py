@@ -11,16 +11,17 @@ from medner.terminology.importers.files import File, Options
 from medner.terminology.rows import Dropped, Entry, Parent, Row, Term, system_name
 from medner.text.tables import ROUNDED_NUMBER, NoHeaderError, Table, read_table
 
-_NEEDED = {
+_COLUMNS = {
     "term": ["term", "término", "term_es", "description", "descripción", "descriptor", "mention", "span", "text"],
     "code": ["code", "código", "cui", "id"],
-}
-_OPTIONAL = {
     "label": ["label", "etiqueta"],
     "system": ["system", "sistema"],
     "name": ["name", "nombre"],
     "parent": ["parent"],
+    "variants": ["variants", "variantes"],
+    "nearest": ["nearest_concept"],
 }
+_NEEDED = {"term": _COLUMNS["term"], "code or label": _COLUMNS["code"] + _COLUMNS["label"]}
 _NO_CODE = ("", "NO_CODE")
 _LABELS = {label.lower(): label for label in SCHEME}
 
@@ -51,11 +52,11 @@ def rows(files: list[File], options: Options) -> Iterator[Row]:
     """Without a `system` column, CUIs are UMLS, and other codes take the file's name as their system."""
     for file in filter(reads, files):
         table = _open(file)
-        places = [table.column(names) for names in (_NEEDED | _OPTIONAL).values()]
+        places = [table.column(names) for names in _COLUMNS.values()]
         for number, cells in table.rows:
             if any(cell.strip() for cell in cells[len(table.header) :]):
                 raise MednerError(f"{file.name}, line {number}, has more cells than the header; quote the term")
-            term, code, label, system, name, parent = (
+            term, code, label, system, name, parent, variants, nearest = (
                 cells[place].strip() if place is not None and place < len(cells) else "" for place in places
             )
             if ROUNDED_NUMBER.fullmatch(code):
@@ -65,12 +66,16 @@ def rows(files: list[File], options: Options) -> Iterator[Row]:
                 raise MednerError(f"{file.name}, line {number}: a label may have only letters, digits, '_' and '-'")
             system = system or options.system or ("UMLS" if re.fullmatch(r"C\d{7}", code) else PurePath(file.name).stem)
             system = system_name(system)
+            spellings = [term, *filter(None, map(str.strip, variants.split("|")))]
             if not term:
                 yield Dropped("without a term")
+            # A row of `medner terms` that survived the review is wanted even without a label.
+            elif code in _NO_CODE and not (label or variants or nearest):
+                yield Dropped("without a code or label")
             elif code in _NO_CODE:
-                yield Term(term, system, "", label) if label else Dropped("without a code or label")
+                yield from (Term(spelling, system, "", label) for spelling in spellings)
             else:
                 yield Entry(system, code, name or term, rank=0 if name else 1)
-                yield Term(term, system, code, label)
+                yield from (Term(spelling, system, code, label) for spelling in spellings)
                 if parent:
                     yield Parent(system, code, parent)

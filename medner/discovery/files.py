@@ -1,0 +1,76 @@
+"""The notes that `medner batch` would read, as texts, and one output file that replaces nothing unasked."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from medner.batch.files import STATE_FOLDER
+from medner.batch.notes import Note, Outcome, Status
+from medner.batch.run import Job, open_inputs
+from medner.batch.tables import Columns
+from medner.errors import MednerError, describe
+from medner.formats.notes import note_text
+from medner.pipeline import _check
+from medner.text.files import writing_whole
+
+DELIMITERS = {".tsv": "\t", ".csv": ","}
+
+
+def check_text(text: str) -> str:
+    """The pipeline's own limits hold here too."""
+    _check(text)
+    return text
+
+
+class Notes:
+    """Iterate once. Then `read`, `skipped` (by reason) and `failed` (with positions) account for every input."""
+
+    def __init__(self, origin: Path, columns: Columns, out: Path | None) -> None:
+        # No folder is this run's output, so name one that is never read.
+        self._origin, self._inputs = origin, open_inputs(Job(origin, origin / STATE_FOLDER, columns=columns))
+        self.are_rows = self._inputs.total is None
+        if out and self.are_rows and out.resolve().is_relative_to(origin.resolve()):
+            raise MednerError(f"{out} is an input, or would be read as one next time; choose another --out")
+        self.read = 0
+        self.skipped: Counter[str] = Counter()
+        self.failed: list[tuple[int, Outcome]] = []
+
+    def texts(self, progress: Callable[[int, int | None], None]) -> Iterator[tuple[Note, str]]:
+        for position, item in enumerate(self._inputs.items, 1):
+            if isinstance(item, Note):
+                try:
+                    text = check_text(
+                        item.content if isinstance(item.content, str) else note_text(item.content, item.suffix)
+                    )
+                except Exception as error:
+                    self.failed.append((position, Outcome(item.id, item.source, Status.FAILED, describe(error))))
+                else:
+                    self.read += 1
+                    yield item, text
+            elif item.status is Status.SKIPPED:
+                self.skipped[item.reason] += 1
+            else:
+                self.failed.append((position, item))
+            if position % 50 == 0:
+                progress(position, self._inputs.total)
+        if not self.read:
+            cause = f": {self.failed[0][1].reason}" if self.failed else ""
+            raise MednerError(f"{self._origin} holds no notes that can be read{cause}")
+
+
+@contextmanager
+def new_file(path: Path, suffixes: Sequence[str], overwrite: bool) -> Iterator[IO[bytes]]:
+    """Enter before the work, so that a path that cannot be written shows at once."""
+    if path.suffix.lower() not in suffixes or path.is_dir():
+        raise MednerError(f"{path} must be a file whose name ends in {' or '.join(suffixes)}")
+    if os.path.lexists(path) and not overwrite:
+        raise MednerError(f"{path} exists and may hold someone's review; choose another name, or give --overwrite")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with writing_whole(path, path.with_name(f".{path.name}.{os.getpid()}.partial")) as stream:
+            yield stream
+    except OSError as error:
+        raise MednerError(f"cannot write {path}: {error.strerror}") from None
