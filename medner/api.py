@@ -30,6 +30,7 @@ def load(
     llm: str | os.PathLike[str] | None = None,
     llm_url: str | None = None,
     llm_model: str | None = None,
+    behaviour: str | None = None,
     config: str | os.PathLike[str] | None = None,
 ) -> Pipeline:
     """A pipeline with these settings, over those of the `config` file and the defaults: Spanish, the shipped model.
@@ -39,7 +40,8 @@ def load(
     """
     resources = {"model": model, "lexicons": lexicons, "rules": rules, "segmenter": segmenter, "device": device}
     choices = {"systems": systems, "labels": labels, "nesting": nesting, "context": context}
-    return assemble(configure(config, lang=lang, llm=llm, llm_url=llm_url, llm_model=llm_model, **resources, **choices))
+    stages = {"llm": llm, "llm_url": llm_url, "llm_model": llm_model, "behaviour": behaviour}
+    return assemble(configure(config, lang=lang, **resources, **choices, **stages))
 
 
 _default_pipeline = cache(load)

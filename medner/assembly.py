@@ -101,7 +101,26 @@ def assemble(config: Config) -> Pipeline:
     }
     derived = [stage for stage in stages if stage is mark_incidental or isinstance(stage, Values | Records)]
     pipeline = Pipeline(config, segment, models, stages, derived, inventory, fingerprints, at_once)
+    if config.behaviour:
+        pipeline = _with_behaviour(pipeline)
     return _with_llm(pipeline, llm) if llm else pipeline
+
+
+def _with_behaviour(pipeline: Pipeline) -> Pipeline:
+    from medner.behaviour.rules import Rules
+    from medner.behaviour.triples import Parser
+    from medner.stages.behaviour import OUTPUT, Behaviour, record_behaviour
+
+    rules, parser = Rules(pipeline.config.lang), Parser(pipeline.config.behaviour, pipeline.config.lang)
+    stages = [*pipeline.stages, record_behaviour]
+    stages.insert(next(i for i, stage in enumerate(stages) if isinstance(stage, Link)) + 1, Behaviour(rules, parser))
+    return replace(
+        pipeline,
+        stages=stages,
+        derived=[*pipeline.derived, record_behaviour],
+        inventory=pipeline.inventory.joined(OUTPUT),
+        fingerprints={**pipeline.fingerprints, "behaviour rules": rules.fingerprint, "parser": parser.version},
+    )
 
 
 def _llm(config: Config, segment: Callable[[str], Tokens], has_rules: bool) -> LlmStage:
@@ -117,15 +136,15 @@ def _llm(config: Config, segment: Callable[[str], Tokens], has_rules: bool) -> L
 def _with_llm(pipeline: Pipeline, llm: LlmStage) -> Pipeline:
     from medner.stages.llm import leave_context_to_rules
 
-    task, stages, (labels, attributes, relations) = llm.extract.task, list(pipeline.stages), pipeline.inventory
+    task, stages = llm.extract.task, list(pipeline.stages)
     if pipeline.config.context == "merged":
         stages.insert(stages.index(vote) + 1, leave_context_to_rules)
-    asked = {name: attributes.get(name, frozenset()).union(asked.values) for name, asked in task.attributes.items()}
+    asked = {name: frozenset(attribute.values) for name, attribute in task.attributes.items()}
     return replace(
         pipeline,
         models=[*pipeline.models, llm],
         stages=stages,
-        inventory=Inventory(labels | llm.labels, {**attributes, **asked}, relations.union(task.relations)),
+        inventory=pipeline.inventory.joined(Inventory(llm.labels, asked, frozenset(task.relations))),
         fingerprints={**pipeline.fingerprints, f"llm {pipeline.config.llm_model}": llm.extract.fingerprint},
         characters_at_once=2 * task.concurrency * task.window,
     )
@@ -146,7 +165,7 @@ def _llm_alone(config: Config) -> Pipeline:
 
     if not re.fullmatch(r"[a-z]{2,3}(-[A-Za-z0-9]+)*", config.lang):
         raise MednerError("lang must be a language's code in lower case, such as de or ja")
-    if config.rules or config.context == "rules" or set(config.model) - {NO_MODEL}:
+    if config.rules or config.behaviour or config.context == "rules" or set(config.model) - {NO_MODEL}:
         raise MednerError(f"medner has no rules for {config.lang!r}, so it can use only the LLM and lexicons")
     segment = _segmenter(config, AnyLanguage(frozenset(), frozenset(), frozenset()))
     llm = _llm(config, segment, has_rules=False)

@@ -43,6 +43,7 @@ class Config:
     llm: str = ""
     llm_url: str = ""
     llm_model: str = ""
+    behaviour: str = ""
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():

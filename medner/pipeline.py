@@ -68,6 +68,10 @@ class Inventory(NamedTuple):
     attributes: Mapping[str, frozenset[str]]
     relations: frozenset[str]
 
+    def joined(self, other: "Inventory") -> "Inventory":
+        more = {name: values.union(self.attributes.get(name, ())) for name, values in other.attributes.items()}
+        return Inventory(self.labels | other.labels, {**self.attributes, **more}, self.relations | other.relations)
+
 
 @dataclass(frozen=True)
 class Pipeline:

@@ -49,9 +49,9 @@ def _as_array(parts: Iterable[bytes], out: IO[bytes]) -> None:
     out.write(b"\n]\n")
 
 
-def _tables(kind: str, carried: Sequence[str], suffix: str) -> Output:
+def _tables(kind: str, carried: Sequence[str], suffix: str, optional: Sequence[str]) -> Output:
     joined = {}
-    for table in tables.TABLES:
+    for table in (*tables.TABLES, *optional):
         names = tables.columns(table, carried, with_text=kind == "parquet")
         if kind == "csv":
             both = Joined(partial(tables.csv_part, table=table, names=names), partial(tables.join_csv, names=names))
@@ -62,7 +62,7 @@ def _tables(kind: str, carried: Sequence[str], suffix: str) -> Output:
     return Output(joined=joined)
 
 
-def _all(carried: Sequence[str], shard: Shard) -> dict[str, Output]:
+def _all(carried: Sequence[str], shard: Shard, optional: Sequence[str] = ()) -> dict[str, Output]:
     suffix = shard.suffix
     tasks = Joined(lambda doc: json.dumps(label_studio.to_task(doc), ensure_ascii=False).encode(), _as_array)
     note_nlp = Joined(omop.omop_part, partial(omop.join_omop, first=shard.number, step=shard.of))
@@ -75,8 +75,8 @@ def _all(carried: Sequence[str], shard: Shard) -> dict[str, Output]:
         "ann": Output({".ann": brat.to_brat}),
         "json": Output({".json": to_json}),
         "jsonl": Output(joined={f"documents{suffix}.jsonl": Joined(lambda doc: to_json(doc).encode(), _concatenate)}),
-        "csv": _tables("csv", carried, suffix),
-        "parquet": _tables("parquet", carried, suffix),
+        "csv": _tables("csv", carried, suffix, optional),
+        "parquet": _tables("parquet", carried, suffix, optional),
         "omop": Output(joined={f"note_nlp{suffix}.csv": note_nlp, f"note_ids{suffix}.csv": note_ids}),
         "fhir": Output({".fhir.json": fhir.to_fhir}),
         "html": Output({".html": html.to_html}),
@@ -99,8 +99,10 @@ def _all(carried: Sequence[str], shard: Shard) -> dict[str, Output]:
 FORMATS = tuple(_all((), Shard()))
 
 
-def outputs(names: Iterable[str], carried: Sequence[str] = (), shard: Shard | None = None) -> dict[str, Output]:
-    known = _all(carried, shard or Shard())
+def outputs(
+    names: Iterable[str], carried: Sequence[str] = (), shard: Shard | None = None, optional: Sequence[str] = ()
+) -> dict[str, Output]:
+    known = _all(carried, shard or Shard(), optional)
     wanted = [name.strip().lower() for listed in names for name in listed.split(",")]
     if unknown := [name for name in wanted if name not in known]:
         raise MednerError(f"there is no format {unknown[0]!r}; the formats are {', '.join(known)}")

@@ -15,6 +15,7 @@ from medner.batch.processes import Processes
 from medner.document import Document
 from medner.errors import MednerError, describe
 from medner.formats.notes import note_text
+from medner.formats.tables import OPTIONAL
 from medner.pipeline import Pipeline
 from medner.text.dates import note_date
 
@@ -37,7 +38,7 @@ class Result(NamedTuple):
 class Renderer:
     def __init__(self, pipeline: Pipeline, formats: Sequence[str], carried: Sequence[str], shard: Shard) -> None:
         self.pipeline, self.arguments = pipeline, (formats, carried, shard)
-        self.outputs = outputs(formats, carried, shard)
+        self.outputs = outputs(formats, carried, shard, [name for name in OPTIONAL if getattr(pipeline.config, name)])
 
     def __call__(self, notes: Sequence[Note]) -> list[Result]:
         """Notes go through together, which a GPU or an LLM server needs; if that raises, each goes alone."""

@@ -38,6 +38,7 @@ def annotate(
     llm: common.Llm = None,
     llm_url: common.LlmUrl = None,
     llm_model: common.LlmModel = None,
+    behaviour: common.Behaviour = None,
     config: common.ConfigFile = None,
 ) -> None:
     """Annotate one text."""

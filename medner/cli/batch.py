@@ -54,6 +54,7 @@ def batch(
     llm: common.Llm = None,
     llm_url: common.LlmUrl = None,
     llm_model: common.LlmModel = None,
+    behaviour: common.Behaviour = None,
     config: common.ConfigFile = None,
 ) -> None:
     """Annotate many notes. The same command again does only what is missing or stale."""

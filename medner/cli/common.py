@@ -49,6 +49,12 @@ LlmUrl = Annotated[
 LlmModel = Annotated[
     str | None, typer.Option(metavar="NAME", help="The model on that server.", rich_help_panel=_SHARED)
 ]
+Behaviour = Annotated[
+    str | None,
+    typer.Option(
+        metavar="spacy:MODEL", help="Find what patients do with their drugs, with this parser.", rich_help_panel=_SHARED
+    ),
+]
 ConfigFile = Annotated[
     Path | None, typer.Option("--config", help="A TOML file of settings; options win over it.", rich_help_panel=_SHARED)
 ]

@@ -28,6 +28,7 @@ def info(
     llm: common.Llm = None,
     llm_url: common.LlmUrl = None,
     llm_model: common.LlmModel = None,
+    behaviour: common.Behaviour = None,
     config: common.ConfigFile = None,
 ) -> None:
     """Show what is installed, and what the pipeline with these settings can find."""

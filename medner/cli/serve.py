@@ -27,6 +27,7 @@ def serve(
     llm: common.Llm = None,
     llm_url: common.LlmUrl = None,
     llm_model: common.LlmModel = None,
+    behaviour: common.Behaviour = None,
     config: common.ConfigFile = None,
 ) -> None:
     """Serve the web page and the REST API. No text is stored or logged."""

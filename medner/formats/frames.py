@@ -25,6 +25,7 @@ COLUMNS = {
         "problems": f"entity problem {_MENTION} status site date duration",
         "timeline": f"entity event {_MENTION} label relation when timex",
         "criteria": "kind text start end entities thresholds",
+        "behaviour": f"entity trigger {_MENTION} action status source drug new_drug dose effect",
     }.items()
 }
 

@@ -10,7 +10,8 @@ from medner.document import Document
 from medner.formats.frames import COLUMNS, rows
 
 DOCUMENTS = "documents"
-TABLES = (DOCUMENTS, *COLUMNS)
+OPTIONAL = ("behaviour",)  # written only when the setting of that name is on
+TABLES = (DOCUMENTS, *(table for table in COLUMNS if table not in OPTIONAL))
 _TYPES = {
     "int64": ("start", "end", "sentence_start", "sentence_end"),
     "float64": ("score", "amount", "amount_max", "per_day", "daily_dose"),

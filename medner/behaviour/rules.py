@@ -1,0 +1,76 @@
+"""A language's behaviour rules. docs/behaviour.md describes their file."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from medner.errors import MednerError
+from medner.grammar.files import language_folder
+from medner.grammar.phrases import expand
+from medner.text.files import Toml
+from medner.text.keys import fold
+
+ACTIONS = ("Start", "Stop", "Skip", "Switch", "Increase", "Decrease", "Change_dose")
+EXPERIENCES = ("Helps", "Fails", "Causes")
+VERB, ANY, DRUG, NEW, EFFECT, DOSE = "verb", "_", "DRUG", "NEW", "EFFECT", "DOSE"
+
+
+class Triple(NamedTuple):
+    head: str
+    links: tuple[str, ...]
+    dependent: str
+
+
+Pattern = tuple[Triple, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    id: str
+    action: str
+    verbs: frozenset[str]
+    when: list[Pattern]  # one of these must hold
+    also: list[Pattern]  # each adds its slots if it holds
+    unless: list[Pattern]
+    denied: str  # the action that its denial amounts to
+    examples: list[str]
+
+
+class Rules:
+    """They have a folder of their own, so that a pipeline without them neither reads nor fingerprints them."""
+
+    def __init__(self, lang: str) -> None:
+        path = language_folder(lang) / "behaviour" / "rules.toml"
+        if not path.exists():
+            raise MednerError(f"medner has no behaviour rules for {lang!r}")
+        file = Toml(path)
+        self.fingerprint = hashlib.sha256(path.read_bytes()).hexdigest()[:16]
+        self.stand_in: str = file["stand_in"]
+        self.omits_subjects: bool = file["omits_subjects"]
+        self.forms = {name: re.compile(regex) for name, regex in file["forms"].items()}
+        self._lists: dict[str, list[str]] = file["lists"]
+        self._keys: dict[str, frozenset[str]] = {}
+        self.rules = [self._rule(**fields) for fields in file["rule"]]
+
+    def __getitem__(self, name: str) -> frozenset[str]:
+        return self.keys(f"<{name}>")
+
+    def keys(self, phrase: str) -> frozenset[str]:
+        """The words that a phrase with choices and lists spells."""
+        if phrase not in self._keys:
+            self._keys[phrase] = frozenset(map(fold, expand([phrase], self._lists)))
+        return self._keys[phrase]
+
+    def _rule(
+        self, id: str, action: str, verbs: list[str], examples: list[str], denied: str = "", **patterns: Any
+    ) -> Rule:
+        when, also, unless = (list(map(_pattern, patterns.pop(name, []))) for name in ("when", "also", "unless"))
+        if patterns or not {action, denied or action} <= {*ACTIONS, *EXPERIENCES}:
+            raise MednerError(f"the behaviour rule {id} has an unknown field or action")
+        return Rule(id, action, frozenset().union(*map(self.keys, verbs)), when, also, unless, denied, examples)
+
+
+def _pattern(text: str) -> Pattern:
+    triples = (triple.split() for triple in text.split(","))
+    return tuple(Triple(head, tuple(links.split("|")), dependent) for head, links, dependent in triples)
