@@ -51,6 +51,8 @@ class Matcher:
         for word in words:
             if word.drug:
                 earlier[word.drug.text.casefold()] = word
+            elif "subj" in word.role and "NOUN" in word.features and not rules.person(word.key):
+                earlier[word.key] = word  # another thing that "it" could be
             if word.head and "clause" in word.role and word.head.drug:
                 word.links += [
                     (role, word.head) for role, below in word.links if below.key in rules["relative_pronoun"]
@@ -58,8 +60,7 @@ class Matcher:
             if word.head and word.role & {"conj", "comp"} and not word.below("subj"):
                 shared = [subject for subject in word.head.below("subj") if subject.drug or subject.key in rules["it"]]
                 word.links += [(frozenset({"subj"}), subject) for subject in shared]
-            if len(earlier) == 1 and not word.drug:
-                [drug] = earlier.values()
+            if len(earlier) == 1 and not word.drug and (drug := next(iter(earlier.values()))).drug:
                 subjects = word.below("subj")
                 if all(subject.key in rules["it"] for subject in subjects) and (subjects or rules.omits_subjects):
                     word.links.append((frozenset({"it_subj"}), drug))

@@ -14,6 +14,8 @@ from medner.text.keys import fold
 ACTIONS = ("Start", "Stop", "Skip", "Switch", "Increase", "Decrease", "Change_dose")
 EXPERIENCES = ("Helps", "Fails", "Causes")
 VERB, ANY, DRUG, NEW, EFFECT, DOSE = "verb", "_", "DRUG", "NEW", "EFFECT", "DOSE"
+PATIENT, CLINICIAN = "Patient", "Clinician"
+_PEOPLE = {"self": PATIENT, "family": "Family_member", "clinician": CLINICIAN, "other": "Other", "pronoun": "Other"}
 
 
 class Triple(NamedTuple):
@@ -55,6 +57,10 @@ class Rules:
 
     def __getitem__(self, name: str) -> frozenset[str]:
         return self.keys(f"<{name}>")
+
+    def person(self, key: str) -> str | None:
+        """What kind of person the word names, if any."""
+        return next((kind for name, kind in _PEOPLE.items() if key in self[name]), None)
 
     def keys(self, phrase: str) -> frozenset[str]:
         """The words that a phrase with choices and lists spells."""

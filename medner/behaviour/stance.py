@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from medner.behaviour.matching import Match
-from medner.behaviour.rules import ACTIONS, DRUG, NEW, VERB, Rules
+from medner.behaviour.rules import ACTIONS, CLINICIAN, DRUG, NEW, PATIENT, VERB, Rules
 from medner.behaviour.triples import Word
 
-PATIENT, UNSPECIFIED, CLINICIAN = "Patient", "Unspecified", "Clinician"
-_PEOPLE = {"self": PATIENT, "family": "Family_member", "clinician": CLINICIAN, "other": "Other", "pronoun": "Other"}
+UNSPECIFIED = "Unspecified"
 ATTRIBUTES = {
     "Assertion": ("Hypothetical", "Speculated", "Negated"),  # the first that applies stands
     "Status": ("Future",),
@@ -79,7 +78,8 @@ class Stance:
         for verb in self._chain:
             helpers = self._helpers(verb)
             if not self._among("only", helpers):
-                found += self._among("not", helpers) + [verb] * (not verb.role.isdisjoint(self._rules["not"]))
+                found += [word for word in self._among("not", helpers) if word.place < verb.place]
+                found += [verb] * (not verb.role.isdisjoint(self._rules["not"]))
             if self._is_past_occasion(verb) or "clause" in verb.role:
                 break
         for name, word in self._match.words.items():
@@ -97,6 +97,8 @@ class Stance:
             if self._is_past_occasion(verb):
                 return
             yield from self._governed_marks(verb)
+        yield from (("Speculated", word) for word in self._among("think", self._verb.earlier_heads()))
+        yield from (("Hypothetical", word) for word in self._among("wishing", self._words[: self._verb.place]))
         if self._is_order(self._chain[-1]):
             yield "Hypothetical", self._chain[-1]
         if (frame := self._frame()) and (
@@ -114,7 +116,7 @@ class Stance:
             unreal.append(verb)
         future = self._among("will", helpers) + [word for word in forms if self._has_form("future", word)]
         if not any(self._has_form("past", word) for word in forms):
-            times = [word for time in verb.below("adv", "obj") for word in time.below("mod") or [time]]
+            times = [word for time in verb.below("adv", "obj") for word in time.below("mod", "clause") or [time]]
             future += self._among("later", times)
         yield from (("Hypothetical", word) for word in unreal)
         yield from (("Speculated", word) for word in self._among("maybe", helpers))
@@ -159,13 +161,10 @@ class Stance:
             return top.head
         return None
 
-    def _person(self, word: Word) -> str | None:
-        return next((kind for name, kind in _PEOPLE.items() if word.key in self._rules[name]), None)
-
     def _source(self) -> Mark | None:
         for verb in self._chain:
             for word in verb.below(*self._rules["according_to"]):
-                return self._person(word) or "Other", word
+                return self._rules.person(word.key) or "Other", word
         for verb in self._among("say", filter(None, [self._frame(), *self._chain[1:]])):
             speakers = [
                 word for word in verb.below("subj") + verb.below("obj") if word.key not in self._rules["clitic"]
@@ -173,7 +172,7 @@ class Stance:
             if verb.key in self._rules["heard"] or not (speakers or self._is_first_person(verb)):
                 return "Other", verb
             for word in speakers[:1]:
-                return None if (kind := self._person(word)) == PATIENT else (kind or "Other", word)
+                return None if (kind := self._rules.person(word.key)) == PATIENT else (kind or "Other", word)
         return None
 
     def _is_first_person(self, verb: Word) -> bool:
@@ -190,20 +189,24 @@ class Stance:
         while not clause.below("subj") and clause.head and "conj" in clause.role and not self._is_first_person(clause):
             clause = clause.head
         doers = [word for verb in [*self._chain, clause] for word in verb.below("subj") if word not in words.values()]
-        people = [(kind, word) for word in [*receivers, *owners, *doers] if (kind := self._person(word))]
+        people = [(kind, word) for word in [*receivers, *owners, *doers] if (kind := self._rules.person(word.key))]
         people = [(kind, word) for kind, word in people if kind != CLINICIAN]
-        others = [(kind, w) for w in self._words if (kind := self._person(w)) and kind not in (PATIENT, CLINICIAN)]
+        others = [
+            (kind, w) for w in self._words if (kind := self._rules.person(w.key)) and kind not in (PATIENT, CLINICIAN)
+        ]
         if people:
             # "Le" and "her" are whoever the clause, or else the sentence, also names.
             named = [mark for mark in [*people, *others] if mark[0] != PATIENT and mark[1].key not in rules["pronoun"]]
             return named[0] if named and people[0][1].key in rules["pronoun"] else people[0]
+        if self._has_form("to_me", self._verb) or (self._is_first_person(clause) and self._has_form("past", clause)):
+            return PATIENT, self._verb
         acts = self._match.rule.action in ACTIONS
         if any(map(self._is_first_person, [*self._chain, clause])) and not doers:
             return PATIENT, self._verb
         if acts and any("PROPN" in word.features and not word.drug for word in doers):
             return "Other", doers[0]
         speaks = any(
-            self._person(word) == PATIENT or ("VERB" in word.features and self._is_first_person(word))
+            self._rules.person(word.key) == PATIENT or ("VERB" in word.features and self._is_first_person(word))
             for word in self._words
         )
         # Where subjects are otherwise spoken, "Started it yesterday" is the writer's own story.

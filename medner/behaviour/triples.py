@@ -57,6 +57,13 @@ class Word:
     def below(self, *names: str) -> list[Word]:
         return [word for role, word in self.links if not role.isdisjoint(names)]
 
+    def earlier_heads(self) -> Iterator[Word]:
+        above = self.head
+        while above:
+            if above.place < self.place:
+                yield above
+            above = above.head
+
     def with_conjuncts(self) -> list[Word]:
         found = [self]
         for word in found:
