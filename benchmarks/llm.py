@@ -44,7 +44,7 @@ def mantra(folder):
     documents = read_corpus(folder)
     for doc in documents:
         ann = (folder / f"{doc.id}.ann").read_text(encoding="utf-8")
-        groups = dict(re.findall(r'AnnotatorNotes (T\d+)\t.*"(\w+)"\s*$', ann, re.MULTILINE))
+        groups = dict(re.findall(r'AnnotatorNotes (T\d+)\t.*"([^"]+)"\s*$', ann, re.MULTILINE))
         for entity in doc.entities:
             entity.label = groups[entity.id]
     return documents

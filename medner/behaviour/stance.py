@@ -149,7 +149,8 @@ class Stance:
         before, after = self._words[: self._verb.place], self._words[self._verb.place :]
         if opening := next((word for word in before if word.key == "¿"), None):
             return opening
-        return next((word for word in after if word.key in "¿?"), None) if all(w.key != "¿" for w in after) else None
+        mark = next((word for word in after if word.written in ("¿", "?")), None)
+        return mark if mark and mark.written == "?" else None
 
     def _frame(self) -> Word | None:
         """The earlier verb that reports the clause: "dice que", "I think"."""
