@@ -75,7 +75,7 @@ def assemble(config: Config) -> Pipeline:
     book = load_rules(config.lang, own_rules)
     stores = open_lexicons(config.lang, [*config.lexicons, DEFAULT])
     segment = _segmenter(config, load_segmenter(config.lang))
-    llm = _llm(config, segment, has_rules=True) if config.llm else None
+    llm = _llm(config, segment, asks_context=config.context == "model") if config.llm else None
     device = choose_device(config.device)
     names = [name for name in config.model if name != NO_MODEL]
     loaded = [_model(name, config.lang, device) for name in names]
@@ -123,13 +123,13 @@ def _with_behaviour(pipeline: Pipeline) -> Pipeline:
     )
 
 
-def _llm(config: Config, segment: Callable[[str], Tokens], has_rules: bool) -> LlmStage:
+def _llm(config: Config, segment: Callable[[str], Tokens], asks_context: bool) -> LlmStage:
     with extra("llm", "the LLM stage"):
         from medner.llm.extractor import Extractor
         from medner.llm.task import read_task
         from medner.stages.llm import LlmStage
     path = Path(config.llm)
-    task = read_task(path) if has_rules else read_task(path).with_context()
+    task = read_task(path).with_context() if asks_context else read_task(path)
     return LlmStage(Extractor(task, path.parent, config.llm_url, config.llm_model, segment))
 
 
@@ -168,7 +168,7 @@ def _llm_alone(config: Config) -> Pipeline:
     if config.rules or config.behaviour or config.context == "rules" or set(config.model) - {NO_MODEL}:
         raise MednerError(f"medner has no rules for {config.lang!r}, so it can use only the LLM and lexicons")
     segment = _segmenter(config, AnyLanguage(frozenset(), frozenset(), frozenset()))
-    llm = _llm(config, segment, has_rules=False)
+    llm = _llm(config, segment, asks_context=True)
     loosen = Loosener({"ignored": [], "ordered": [], "same": {}, "rewrites": []})
     stores = [open_lexicon(name, config.lang, loosen) for name in dict.fromkeys(config.lexicons)]
     encode = GramEncoder(lambda: np.zeros((1, 1), np.int8))

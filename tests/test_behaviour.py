@@ -9,15 +9,19 @@ from functools import cache
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from typer.testing import CliRunner
 
 from medner import Document, MednerError, load, read_corpus
+from medner.batch.run import Job, run_batch
 from medner.behaviour.rules import Rules
 from medner.behaviour.triples import Parser
+from medner.cli import app
+from medner.config import configure
 from medner.examples import parse_markup
 from medner.formats.tables import TABLES
 from medner.stages.behaviour import Behaviour
 from tests.behaviour_markup import described, expected, with_given_entities
-from tests.conftest import run, write
+from tests.conftest import write
 
 PARSERS = {"es": "MEDNER_SPACY_MODEL", "en": "MEDNER_SPACY_MODEL_EN"}
 TERMS = "term,code,label\nsertralina,S,CHEM\nomeprazol,O,CHEM\nfluoxetina,F,CHEM\nnáuseas,N,DISO\nmareos,M,DISO\n"
@@ -123,12 +127,13 @@ def test_a_post_without_full_stops_is_read_to_its_end(spanish):
     assert len(spanish(text).labelled("Behaviour")) == 40
 
 
-def test_the_commands(spanish, terms, tmp_path):
+def test_annotate_and_batch(spanish, terms, tmp_path):
+    """In this process, which has already paid for importing spaCy."""
+    options = ["--model", "none", "--lexicon", str(terms), "--behaviour", parser("es")]
+    assert json.loads(CliRunner().invoke(app, ["annotate", POST, *options]).stdout) == spanish(POST).to_dict()
     write(tmp_path, {"in/post.txt": POST, "medner.toml": f"model = 'none'\nbehaviour = '{parser('es')}'"})
-    shown = run("annotate", POST, "--config", tmp_path / "medner.toml", "--lexicon", terms)
-    assert json.loads(shown.out) == spanish(POST).to_dict()
-    options = ["--model", "none", "--lexicon", terms, "--behaviour", parser("es"), "--format", "brat,csv,parquet,fhir"]
-    run("batch", "--in", "in", "--out", "out", *options, cwd=tmp_path)
+    settings = configure(tmp_path / "medner.toml", lexicons=terms)
+    run_batch(settings, Job(tmp_path / "in", tmp_path / "out", ["brat,csv,parquet,fhir"]))
     with (tmp_path / "out" / "behaviour.csv").open(encoding="utf-8-sig") as table:
         assert [row["action"] for row in csv.DictReader(table)] == ["Stop", "Causes", "Causes", "Switch"]
     assert read_corpus(tmp_path / "out")[0].to_brat() == spanish(POST).to_brat()
@@ -145,4 +150,4 @@ def test_a_wrong_parser_is_named():
         (parser("en"), "no parser for 'es'"),
     ]:
         with pytest.raises(MednerError, match=message):
-            load(model="none", behaviour=choice)
+            Parser(choice, "es")

@@ -166,6 +166,12 @@ def test_labels_of_the_users_own_are_negated_too(server, settings):
     ]
 
 
+def test_the_model_is_asked_for_context_when_the_rules_are_off(server, settings):
+    server.answers(reply(mention("cough", Assertion="Negated")))
+    [cough] = load(**settings(lang="en", context="model"))("No cough.").labelled("DISO")
+    assert (cough.affirmed, cough.why["Assertion"].stage) == (False, "llm")
+
+
 def test_it_votes_beside_a_model(server, settings):
     found = mention("boldo", label="HIERBA", id="T1"), mention("zumbiditos", label="EFECTO", id="T2")
     server.answers(reply(*found, relations=[("T1", "Da", "T2")]))

@@ -66,7 +66,7 @@ class Task(_Table):
         return self
 
     def with_context(self) -> Self:
-        """Also ask whether each mention is true, and of whom, for a language in which no rule can tell."""
+        """Also ask whether each mention is true, and of whom, for when no rule will tell."""
         return self.model_copy(update={"attributes": _CONTEXT | self.attributes})
 
     def wording(self) -> str:
