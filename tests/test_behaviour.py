@@ -100,6 +100,15 @@ def test_a_denied_effect_is_no_causes_relation(spanish):
     assert "Causes" not in {relation.label for relation in doc.relations}
 
 
+def test_a_drug_that_was_not_stopped_is_still_taken(spanish):
+    doc = spanish("No me han suspendido el omeprazol. Me han suspendido la sertralina.")
+    assert [(row["drug"], row["state"]) for row in doc.records["medications"]] == [
+        ("omeprazol", "taken"),
+        ("sertralina", "stopped"),
+    ]
+    assert "omeprazol" not in [relation.tail.text for relation in doc.relations if relation.label == "Negation"]
+
+
 def test_a_correction_reaches_the_records(spanish):
     doc = Document.from_dict(spanish("No he dejado el omeprazol.").to_dict())
     del doc.labelled("Behaviour")[0].attributes["Assertion"]

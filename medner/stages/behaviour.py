@@ -8,6 +8,7 @@ from medner.behaviour.rules import ACTIONS, DOSE, DRUG, EFFECT, EXPERIENCES, NEW
 from medner.behaviour.stance import ATTRIBUTES, Stance
 from medner.behaviour.triples import Parser, Piece, Word
 from medner.document import Document, Entity, Reason, Relation
+from medner.labels import CUES
 from medner.neural.windows import Window, windows
 from medner.pipeline import Draft, Inventory
 from medner.records.behaviour import ACTION, BEHAVIOUR, HAS_DOSE, HAS_DRUG, HAS_EFFECT, HAS_NEW_DRUG, behaviour
@@ -43,6 +44,7 @@ class Behaviour:
             and self._match.has_verb(tokens.keys[window.first : window.stop])
         ]
         index, known = SpanIndex(doc.entities), {(r.label, r.head, r.tail) for r in doc.relations}
+        kept_on: dict[Entity, Reason] = {}
         parses = self._parse([list(self._pieces(tokens, window, drugs)) for window in wanted])
         for window, words in zip(wanted, parses, strict=True):
             start, end = tokens.offsets(window.own_first, window.own_stop)
@@ -52,6 +54,11 @@ class Behaviour:
                     links = [link for link in _links(event, match) if link not in known]
                     known.update(links)
                     doc.relations += [Relation(*link) for link in links]
+                    kept_on.update(_not_stopped(event, match))
+        for drug, why in kept_on.items():
+            del drug.attributes["Assertion"]
+            drug.why["Assertion"] = why
+        doc.relations = [r for r in doc.relations if not (r.label == CUES["Negated"][1] and r.tail in kept_on)]
         doc.settle()
 
     def _drugs(self, doc: Document, tokens: Tokens) -> dict[int, Entity]:
@@ -94,6 +101,15 @@ class Behaviour:
             attributes={name: value for name, (value, _) in marks.items()},
             why={"entity": Reason("behaviour", rule.id)} | why,
         )
+
+
+def _not_stopped(event: Entity, match: Match) -> Iterator[tuple[Entity, Reason]]:
+    """The drugs that were negated for the very verb that is itself denied, as in "no he dejado el omeprazol"."""
+    if (event.attributes[ACTION], event.attributes.get("Assertion")) == ("Stop", "Negated"):
+        for drug in match.slots[DRUG]:
+            cue = drug.why["Assertion"].cue if drug.attributes.get("Assertion") == "Negated" else None
+            if cue and cue[0] < event.end and event.start < cue[1]:
+                yield drug, event.why["Assertion"]
 
 
 def _links(event: Entity, match: Match) -> Iterator[tuple[str, Entity, Entity]]:
