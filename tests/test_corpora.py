@@ -72,6 +72,7 @@ def test_pubtator(tmp_path):
     assert [[(c.system, c.code) for c in entity.concepts] for entity in doc.entities] == [
         [("MeSH", "D001241")], [], [("MeSH", "D014786"), ("OMIM", "1"), ("UMLS", "C0000001")],
     ]  # fmt: skip
+    assert mentions(read_corpus(write(tmp_path, {"set.txt": PUBTATOR.replace("\n", " \r\n")}))[0]) == mentions(doc)
     assert doc.records == {"document_relations": [{"label": "CID", "head": "D001241", "tail": "D014786"}]}
 
 
@@ -170,7 +171,9 @@ def test_datasets_in_memory_and_on_disk(tmp_path):
 
 def test_a_note_in_several_formats_is_read_once(tmp_path):
     doc = Document.from_brat(TEXT, ANN)
-    write(tmp_path, {"a.TXT": TEXT, "a.ann": ANN, "a.conll": to_conll(doc), "a.xmi": to_xmi(doc), "b.txt": "Tos."})
+    write(
+        tmp_path, {"a.TXT": TEXT, "a.ann": ANN, "a.conll": to_conll(doc), "a.xmi": to_xmi(doc), "b.txt": "Toma L-dopa"}
+    )
     assert [reading.format for reading in scan_corpus(tmp_path)] == ["brat"]
 
 
@@ -200,6 +203,7 @@ def test_a_code_is_found_wherever_a_note_has_it():
             r"a\.json, item 1: the region at 1-9",
         ),
         ({"a.parquet": NAME}, "not a whole Arrow or Parquet"),
+        ({"a.conll": ""}, "holds no annotated documents"),
         ({"a.txt": TEXT}, "holds no annotated documents"),
     ],
 )

@@ -134,7 +134,7 @@ def _renaming(listed: Sequence[str]) -> dict[str, str]:
 
 
 def _relabel(documents: Sequence[Document], names: Mapping[str, str]) -> None:
-    for doc in documents:
+    for doc in set(documents):
         for entity in doc.entities:
             entity.label = names.get(entity.label, entity.label)
         doc.entities = [entity for entity in doc.entities if entity.label]

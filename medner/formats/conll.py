@@ -63,14 +63,17 @@ class Row(NamedTuple):
 
 def _cells(line: str) -> list[str]:
     if "\t" in line.strip(" \t"):
-        return [cell.strip(" ") for cell in line.rstrip(" \t").split("\t")]
+        # A spreadsheet saves a quotation mark as four.
+        return ['"' if cell == '"' * 4 else cell.strip(" ") for cell in line.rstrip(" \t").split("\t")]
     return [""] * (line[0] in " \t" and len(line.split()) == 1) + re.split(" +", line.strip(" \t"))
 
 
 def is_conll(content: str) -> bool:
     lines = [line for line in content[:20_000].splitlines() if line.strip() and not line.startswith("#")][:100]
-    rows = sum(len(cells) > 1 and bool(_TAG.fullmatch(cells[-1])) for cells in map(_cells, lines))
-    return any(line.startswith(DOCUMENT_START) for line in lines) or 2 * rows > max(len(lines), 1)
+    tags = [cells[-1] for cells in map(_cells, lines) if len(cells) > 1 and _TAG.fullmatch(cells[-1])]
+    # A short note can end its lines as tags do: "Toma L-carnitina".
+    mostly_tags = len(tags) > max(0.7 * len(lines), 1) and any(tag == "O" or tag.startswith("I-") for tag in tags)
+    return mostly_tags or any(line.startswith(DOCUMENT_START) for line in lines)
 
 
 def parse_conll(content: str, source: str) -> Iterator[Reading]:
@@ -101,7 +104,8 @@ def _documents(content: str) -> Iterator[tuple[str | None, int | None, list[list
         ):
             first = first or number
             sentences[-1].append(Row(number, cells))
-    yield name, first, list(filter(None, sentences))
+    if first:
+        yield name, first, list(filter(None, sentences))
 
 
 def read_tagged(reading: Reading, sentences: Sequence[Sequence[Row]]) -> None:

@@ -159,7 +159,7 @@ def _read_ann(ann: Path, text: str | None) -> Reading:
 def _read_json(file: Path, content: str) -> Iterator[Reading]:
     """One object, an array of them, or one a line."""
     source = str(file)
-    if _suffix(file) == ".json":
+    if _suffix(file) == ".json" or content.lstrip().startswith("["):
         try:
             whole = json.loads(content)
         except json.JSONDecodeError as error:

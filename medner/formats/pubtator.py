@@ -46,12 +46,20 @@ def parse_pubtator(content: str, source: str) -> Iterator[Reading]:
         if (lines := hash(tuple(sorted(line for _, line in record)))) in seen:
             continue
         seen.add(lines)
-        reading = Reading(Document(""), "pubtator", source, record[0][0])
-        for number, line in record:
-            with reading.parsing("not a PubTator line", number):
-                _read_line(reading, number, line)
-        reading.doc.settle()
+        reading = _read_record(record, source)
+        if reading.faults:  # the offsets may not count spaces that an editor left after the title
+            trimmed = _read_record([(number, line.rstrip(" ")) for number, line in record], source)
+            reading = reading if trimmed.faults else trimmed
         yield reading
+
+
+def _read_record(record: list[tuple[int, str]], source: str) -> Reading:
+    reading = Reading(Document(""), "pubtator", source, record[0][0])
+    for number, line in record:
+        with reading.parsing("not a PubTator line", number):
+            _read_line(reading, number, line)
+    reading.doc.settle()
+    return reading
 
 
 def _records(content: str) -> Iterator[list[tuple[int, str]]]:
