@@ -1,4 +1,4 @@
-"""Accuracy and speed of `medner screen`, on sources that it did not learn from.
+"""Accuracy and speed of `medner screen`, on sources that it did not learn from, though they guided its recipe.
 
 A sentence's label is its source's, so the few about health in a newspaper count as mistakes, and so does
 "I love it" in a review of a drug.

@@ -19,7 +19,6 @@ import torch
 import wordfreq
 from sklearn.linear_model import LogisticRegression
 from torch import nn
-from transformers import AutoModel, AutoTokenizer
 
 from medner.discovery.language import load_language
 from medner.discovery.words import FEW_WORDS, STEP, worded, words_path
@@ -33,7 +32,7 @@ ENCODERS = {
     "en": "sentence-transformers/all-MiniLM-L6-v2",
 }
 COMMONEST, COMMON, GRAMS = 1500, 60_000, 1 << 16
-STEPS, BATCH, LONGEST = 1500, 256, 40
+STEPS, BATCH, LONGEST = 700, 256, 40
 
 
 def bag(text):
@@ -53,6 +52,8 @@ def general_words(lang):
 @torch.inference_mode()
 def embed(words, name):
     """Words of one length go together, so nothing is padded."""
+    from transformers import AutoModel, AutoTokenizer
+
     pieces = AutoTokenizer.from_pretrained(name)(words)["input_ids"]
     encoder = AutoModel.from_pretrained(name, dtype=torch.bfloat16).eval()
     vectors = np.zeros((len(words), encoder.config.hidden_size), np.float32)
@@ -126,7 +127,7 @@ class Network(nn.Module):
     def __init__(self, vectors):
         super().__init__()
         self.vectors = torch.from_numpy(vectors)
-        self.meaning = nn.Sequential(nn.Dropout(0.1), nn.Linear(vectors.shape[1], 64), nn.GELU(), nn.Linear(64, 2))
+        self.meaning = nn.Sequential(nn.Linear(vectors.shape[1], 64), nn.GELU(), nn.Linear(64, 2))
         self.grams, self.own = nn.EmbeddingBag(GRAMS, 2), nn.Embedding(len(vectors), 2)
         self.bias = nn.Parameter(torch.tensor([[-4.0, 0.0], [-4.0, 0.0]]))  # of rare and of common words
         nn.init.zeros_(self.grams.weight)
@@ -138,7 +139,8 @@ class Network(nn.Module):
         spelt = self.grams(torch.from_numpy(np.concatenate(grams)), offsets)
         common = (rows >= 0) & (torch.rand(len(rows)) >= 0.05 * self.training)
         rows = rows.clamp(min=0)
-        meant = self.meaning(self.vectors[rows]) + self.own(rows)
+        kept = nn.functional.dropout(torch.ones(self.vectors.shape[1]), 0.1, self.training)  # one mask is far faster
+        meant = self.meaning(self.vectors[rows] * kept) + self.own(rows)
         return spelt + self.bias[common.long()] + meant * common[:, None]
 
 
@@ -161,9 +163,11 @@ def lessons(lang, keys, vectors, frequencies, clinical, drugs, findings):
         for power in (1, 0.6)
     )
 
+    fillers, filler_weights = allowed[:5000], usual[:5000]
+
     def filler(most):
         """Only common words, since a rare one would take the credit for a medical sentence."""
-        return random.choices(allowed[:5000], cum_weights=usual[:5000], k=random.randint(0, most))
+        return random.choices(fillers, cum_weights=filler_weights, k=random.randint(0, most))
 
     def drawn():
         count = random.randint(1, 36)
@@ -251,6 +255,7 @@ def main():
     options = parser.parse_args()
     random.seed(0)
     torch.manual_seed(0)
+    torch.set_flush_denormal(True)
     spellings, frequencies = general_words(options.lang)
     keys = list(spellings)[:COMMON]
     if options.vectors and options.vectors.exists():
