@@ -13,16 +13,30 @@ from medner.config import configure
 from medner.errors import MednerError, extra
 from medner.training.recipe import Recipe, Source, read_recipe
 
+_PASSES, _MOST_PASSES = 15, 40
+
 
 def train(
     out: Annotated[Path, typer.Option(help="The folder for the model.")],
-    corpus: Annotated[Path | None, typer.Option("--train", help="The training corpus, in BRAT or JSON.")] = None,
-    dev: Annotated[Path | None, typer.Option(help="A corpus to score the finished model on.")] = None,
+    corpus: Annotated[
+        Path | None, typer.Option("--train", help="The training corpus, in any format that medner reads.")
+    ] = None,
+    dev: Annotated[
+        Path | None, typer.Option(help="A corpus to score the model on, as it learns and at the end.")
+    ] = None,
     base: Annotated[
         str | None, typer.Option(help="A medner model or a hub encoder to start from. Default: the shipped model.")
     ] = None,
-    passes: Annotated[float, typer.Option(min=0.01, help="How many times to go through the corpus.")] = 15,
-    minutes: Annotated[float | None, typer.Option(min=0.01, help="End the schedule after this much training.")] = None,
+    keep_labels: Annotated[
+        bool, typer.Option("--keep-labels", help="Go on finding the base model's labels, beside the corpus's.")
+    ] = False,
+    passes: Annotated[
+        float | None,
+        typer.Option(
+            min=0.01, help=f"Times through the corpus. Default: {_PASSES}, or up to {_MOST_PASSES} with --minutes."
+        ),
+    ] = None,
+    minutes: Annotated[float | None, typer.Option(min=0.01, help="Fit the whole run into this time.")] = None,
     recipe: Annotated[Path | None, typer.Option(help="A recipe with several corpora, instead of --train.")] = None,
     data: Annotated[Path, typer.Option(help="The folder that a recipe's paths start from.")] = Path(),
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a model or another run in --out.")] = False,
@@ -35,17 +49,17 @@ def train(
     if recipe and not corpus:
         plan = read_recipe(recipe)
     elif corpus and not recipe:
+        passes = passes or (_MOST_PASSES if minutes else _PASSES)
         plan = Recipe([Source([str(corpus)], passes)], [Source([str(dev)])] if dev else [], "default", settings.lang)
     else:
         raise MednerError("give either --train or --recipe")
+    plan = replace(plan, base=base or plan.base, keep_labels=keep_labels or plan.keep_labels)
     with extra("torch", "training"):
         from transformers.utils import logging
 
         from medner.training import run
     logging.set_verbosity_error()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    scores = run.train(
-        replace(plan, base=base or plan.base), data, out, minutes, settings.device, overwrite, common.say
-    )
+    scores = run.train(plan, data, out, minutes, settings.device, overwrite, common.say)
     print_scores(scores or {}, per_label=False)
     common.say(f"The model is in {out}; use it with --model {out}.")

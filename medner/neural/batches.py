@@ -32,14 +32,15 @@ def span_batch(inputs: Sequence[SpanInput]) -> list[Tensor]:
 
 def link_batch(inputs: Sequence[LinkInput], offsets: Sequence[int]) -> list[Tensor]:
     """The arguments of `Linker` after the token states. Entities of different windows do not see each other."""
-    mentions, pairs, entities = [], [], 0
-    for item, tokens in zip(inputs, offsets, strict=True):
+    side = max(1, *(len(item.nearness) for item in inputs))
+    nearness = np.zeros((len(inputs), side, side), np.int64)
+    mentions, pairs, seats, entities = [], [], [], 0
+    for row, (item, tokens) in enumerate(zip(inputs, offsets, strict=True)):
+        count = len(item.nearness)
+        nearness[row, :count, :count] = item.nearness
+        seats.append(row * side + np.arange(count))
         mentions.append(item.mentions + np.array([[tokens], [tokens], [0]]))
         pairs.append(item.pairs + np.array([[entities], [entities], [tokens], [tokens]]))
-        entities += item.mentions.shape[1]
-    return [
-        torch.from_numpy(np.hstack(mentions)),
-        torch.block_diag(*(torch.from_numpy(item.nearness) for item in inputs)),
-        torch.from_numpy(np.hstack(pairs)),
-        torch.from_numpy(np.vstack([item.pair_marks for item in inputs])),
-    ]
+        entities += count
+    marks = np.vstack([item.pair_marks for item in inputs])
+    return list(map(torch.from_numpy, (np.hstack(mentions), nearness, np.hstack(pairs), marks, np.hstack(seats))))

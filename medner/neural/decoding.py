@@ -6,11 +6,13 @@ from itertools import islice
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from tokenizers import Tokenizer
 
 from medner.document import Document, Entity, Reason, Relation
 from medner.labels import CUES
-from medner.neural.bundle import RELATIONS, Bundle
-from medner.neural.features import Featurizer, Floats, Integers, LinkInput, SpanInput, link_input
+from medner.neural.bundle import RELATIONS
+from medner.neural.features import Featurizer, Floats, Hints, Integers, LinkInput, SpanInput, link_input
+from medner.neural.scheme import Scheme
 from medner.neural.windows import Window, windows
 from medner.text.phrases import PhraseMatcher
 from medner.text.tokens import Tokens
@@ -31,6 +33,20 @@ class Engine(Protocol):
         """For each window, the probabilities of its entities' attributes and of its pairs' relations."""
 
 
+class Parts(Protocol):
+    """All of a model but its weights: a `Bundle`, or what training holds before there is one."""
+
+    @property
+    def scheme(self) -> Scheme: ...
+
+    @property
+    def thresholds(self) -> dict[str, float]: ...
+
+    def tokenizer(self) -> Tokenizer: ...
+
+    def gazetteer(self) -> dict[str, Hints]: ...
+
+
 class _Span(NamedTuple):
     first: int  # tokens of the document, both inclusive
     last: int
@@ -39,11 +55,10 @@ class _Span(NamedTuple):
 
 @dataclass
 class Findings:
-    """What a model found in one document. `doubtful` spans were scored but not chosen."""
+    """What a model found in one document."""
 
     doc: Document
     tokens: Tokens
-    doubtful: list[Entity] = field(default_factory=list)
     _entities: dict[_Span, Entity] = field(default_factory=dict)
     _links: list[tuple[str, _Span, _Span, float]] = field(default_factory=list)
     _overhang: list[_Span] = field(default_factory=list)
@@ -59,14 +74,12 @@ class Findings:
 
 
 class Recogniser:
-    """With a `floor`, spans down to that probability are reported too, as a student needs."""
-
-    def __init__(self, bundle: Bundle, engine: Engine, name: str, floor: float | None = None) -> None:
+    def __init__(self, bundle: Parts, engine: Engine, name: str) -> None:
         self.scheme = scheme = bundle.scheme
-        self._engine, self._floor, self._why = engine, floor, Reason("model", name)
+        self._engine, self._why = engine, Reason("model", name)
         self._featurize = Featurizer(bundle.tokenizer(), len(scheme.hints))
         self._gazetteer = PhraseMatcher(bundle.gazetteer())
-        self._thresholds = [bundle.thresholds.get(label, THRESHOLD) for label in scheme.labels]
+        self._thresholds = np.array([bundle.thresholds.get(label, THRESHOLD) for label in scheme.labels], np.float32)
         self._relation_threshold = bundle.thresholds.get(RELATIONS, THRESHOLD)
         self._cued = [
             (scheme.values.index(("Assertion", value)), scheme.relations.index(relation))
@@ -105,24 +118,19 @@ class Recogniser:
         """Take spans from the likeliest down. Those in the window's margins only give context."""
         chosen = [span for span in findings._overhang if span.first >= window.first]
         for score, span in self._candidates(spans, scores):
-            if span.first < window.own_first:
+            if span.first < window.own_first or self._clashes(span, chosen):
                 continue
-            taken = score >= self._thresholds[span.label] and not self._clashes(span, chosen)
-            if taken:
-                chosen.append(span)
-            if span.first < window.own_stop and (taken or self._floor):
+            chosen.append(span)
+            if span.first < window.own_stop:
                 offsets = findings.tokens.offsets(span.first, span.last + 1)
-                entity = findings.doc.entity(self.scheme.labels[span.label], [offsets], score=round(score, 3))
-                entity.why["entity"] = self._why
-                if taken:
-                    findings._entities[span] = entity
-                else:
-                    findings.doubtful.append(entity)
+                findings._entities[span] = findings.doc.entity(
+                    self.scheme.labels[span.label], [offsets], score=round(score, 3), why={"entity": self._why}
+                )
         findings._overhang = [span for span in chosen if span.first < window.own_stop]
         return sorted(chosen, key=lambda span: (span.first, -span.last, span.label))
 
     def _candidates(self, spans: Integers, scores: Floats) -> Iterator[tuple[float, _Span]]:
-        rows, labels = np.nonzero(scores >= (self._floor or min(self._thresholds)))
+        rows, labels = np.nonzero(scores >= self._thresholds)
         likelihood = scores[rows, labels]
         order = np.argsort(-likelihood, kind="stable")
         firsts, lasts = spans[:, rows[order]].tolist()

@@ -26,7 +26,13 @@ def _probabilities(logits: Tensor, groups: Iterable[list[str]]) -> Tensor:
     """The same softmax as `grouped_log_softmax`, as one product: padding and slicing are slow in ONNX Runtime."""
     group = torch.tensor([number for number, names in enumerate(groups) for _ in names] or [0])
     odds = logits.clamp(max=60).exp()
-    return odds / (1 + odds @ (group[:, None] == group).to(odds))
+    with torch.autocast(logits.device.type, enabled=False):  # the odds of a sure answer overflow half precision
+        return odds / (1 + odds @ (group[:, None] == group).to(odds))
+
+
+def _running_sums(rows: Tensor) -> Tensor:
+    # CUDA adds up an outer axis one row at a time.
+    return rows.T.contiguous().cumsum(1).T if rows.is_cuda else rows.cumsum(0)
 
 
 def _table(rows: int, size: int, spread: float = 0.0) -> nn.Embedding:
@@ -58,6 +64,12 @@ class Spotter(nn.Module):
         self.labels = _output(_SPAN_SIZE, len(scheme.labels), -7.0)
         self.hints = _table(len(scheme.hints) + 1, len(scheme.labels))
 
+    def encode(self, pieces: Tensor, marks: Tensor, mask: Tensor | None) -> Tensor:
+        """The state of each piece, with the rows laid end to end."""
+        embedded = self.encoder.get_input_embeddings()(pieces) + self.marks(marks).sum(-2)
+        hidden: Tensor = self.encoder(inputs_embeds=embedded, attention_mask=mask).last_hidden_state
+        return hidden.flatten(0, 1)
+
     def forward(
         self,
         pieces: Tensor,
@@ -68,13 +80,12 @@ class Spotter(nn.Module):
         mask: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
         """Span logits and token states. In a padded batch, `edges` index the pieces of all rows laid end to end."""
-        embedded = self.encoder.get_input_embeddings()(pieces) + self.marks(marks).sum(-2)
-        hidden = self.encoder(inputs_embeds=embedded, attention_mask=mask).last_hidden_state.flatten(0, 1)
+        hidden = self.encode(pieces, marks, mask)
         states = (hidden.index_select(0, edges[0]) + hidden.index_select(0, edges[1])).float()
         opens, closes, inside = self.sides(states).float().split(_SPAN_SIZE, -1)
         # A difference of running sums pools a span's inside at no cost a span.
         inside = inside * 0.1
-        passed = inside.cumsum(0)
+        passed = _running_sums(inside)
         joined = (opens + inside - passed).index_select(0, spans[0]) + (closes + passed).index_select(0, spans[1])
         logits = self.labels(torch.relu(joined + self.widths(spans[1] - spans[0]))).float()
         for channel in span_marks.unbind(1):
@@ -97,11 +108,11 @@ class _EntityLayer(nn.Module):
 
     def forward(self, entities: Tensor, nearness: Tensor) -> Tensor:
         size = _ENTITY_SIZE // _HEADS
-        projected = self.attend(self.before_attention(entities)).reshape(-1, 3, _HEADS, size)
-        query, key, value = projected.permute(1, 2, 0, 3).unbind(0)
-        scores = query @ key.transpose(1, 2) * size**-0.5 + 4 * self.bias(nearness).permute(2, 0, 1)
-        attended = scores.masked_fill(nearness == 0, -1e4).softmax(-1) @ value
-        entities = entities + self.dropout(self.merge(attended.transpose(0, 1).reshape(-1, _ENTITY_SIZE)))
+        projected = self.attend(self.before_attention(entities)).reshape(-1, nearness.shape[-1], 3, _HEADS, size)
+        query, key, value = projected.permute(2, 0, 3, 1, 4).unbind(0)
+        scores = query @ key.transpose(2, 3) * size**-0.5 + 4 * self.bias(nearness).permute(0, 3, 1, 2)
+        attended = scores.masked_fill(nearness[:, None] == 0, -1e4).softmax(-1) @ value
+        entities = entities + self.dropout(self.merge(attended.transpose(1, 2).reshape(-1, _ENTITY_SIZE)))
         mixed: Tensor = entities + self.dropout(self.mix(self.before_mixing(entities)))
         return mixed
 
@@ -124,16 +135,27 @@ class Linker(nn.Module):
         self.relations = _output(_PAIR_SIZE, len(scheme.relations), -5.0)
 
     def forward(
-        self, states: Tensor, mentions: Tensor, nearness: Tensor, pairs: Tensor, pair_marks: Tensor
+        self,
+        states: Tensor,
+        mentions: Tensor,
+        nearness: Tensor,
+        pairs: Tensor,
+        pair_marks: Tensor,
+        seats: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
-        """Attribute logits for each entity and relation logits for each pair."""
+        """Attribute logits for each entity and relation logits for each pair.
+
+        `nearness` has a square for each window. In a padded batch, `seats` are the entities' rows in those squares.
+        """
         ends = torch.cat([states.index_select(0, mentions[0]), states.index_select(0, mentions[1])], -1)
         entities = self.describe(self.dropout(ends)) + self.labels(mentions[2])
+        if seats is not None:
+            entities = entities.new_zeros(nearness.shape[:2].numel(), _ENTITY_SIZE).index_copy(0, seats, entities)
         for layer in self.layers:
             entities = layer(entities, nearness)
-        entities = self.norm(entities)
+        entities = self.norm(entities if seats is None else entities.index_select(0, seats))
         head, tail, head_factor, tail_factor = self.roles(entities).split(_PAIR_SIZE, -1)
-        passed = self.between(states).float().cumsum(0)
+        passed = _running_sums(self.between(states).float())
         distance = (pairs[3] - pairs[2] + 1).unsqueeze(-1)
         between = (passed.index_select(0, pairs[3]) - passed.index_select(0, pairs[2])) / distance
         added = (

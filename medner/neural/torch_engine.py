@@ -13,12 +13,20 @@ from medner.neural.network import Network
 Result = TypeVar("Result")
 
 
+def place(network: Network, device: str | torch.device) -> Network:
+    """Move a network to a device, with the attention that is fastest there."""
+    if torch.device(device).type == "cuda":
+        torch.backends.cuda.enable_cudnn_sdp(False)  # it plans anew for every length
+        network.spotter.encoder.set_attn_implementation("sdpa")
+    return network.to(device)
+
+
 class TorchEngine:
     windows_at_once = 512
 
-    def __init__(self, network: Network, device: str, batch: int = 64) -> None:
+    def __init__(self, network: Network, device: str | torch.device, batch: int = 128) -> None:
         self._device = torch.device(device)
-        self._network = network.to(self._device).eval()
+        self._network = place(network, device).eval()
         self._batch = batch
 
     def spot(self, inputs: Sequence[SpanInput]) -> list[tuple[Floats, Any]]:

@@ -25,22 +25,25 @@ _NAMES = "medner.parameters"  # graph metadata: torch's name of each parameter -
 _SMALLEST_QUANTISED = 50_000
 
 
-class _SpotterGraph(nn.Module):
+class _Graph(nn.Module):
     def __init__(self, network: Network) -> None:
         super().__init__()
         self.network = network
 
+
+class _SpotterGraph(_Graph):
     def forward(self, pieces: Tensor, marks: Tensor, *rest: Tensor) -> tuple[Tensor, Tensor]:
         return self.network.spot(pieces[None], marks[None], *rest)
 
 
-class _LinkerGraph(_SpotterGraph):
-    def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
-        return self.network.link(*inputs)
+class _LinkerGraph(_Graph):
+    def forward(self, states: Tensor, mentions: Tensor, nearness: Tensor, *rest: Tensor) -> tuple[Tensor, Tensor]:
+        return self.network.link(states, mentions, nearness[None], *rest)
 
 
 def save_weights(network: Network, folder: Path) -> None:
     network = network.cpu().eval()
+    network.spotter.encoder.set_attn_implementation("eager")
     tokens = np.arange(5)
     spans = SpanInput(
         np.arange(7), np.zeros((7, 2 + 3 * CHANNELS), np.int64), np.array([tokens, tokens]) + 1,

@@ -1,170 +1,163 @@
-"""Training examples: a window's inputs, roughened as real notes are, and the answers."""
+"""A training step's tensors: the network's inputs, the annotators' answers, and the teacher's inputs."""
 
 import random
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
 
 from medner.document import Document, Entity
-from medner.neural.features import UNKNOWN, Featurizer, Floats, Hints, LinkInput, SpanInput, link_input
+from medner.neural.batches import link_batch, span_batch, token_offsets
+from medner.neural.bundle import Bundle
+from medner.neural.features import UNKNOWN, Featurizer, Floats, Hints, Integers, LinkInput, SpanInput, link_input
 from medner.neural.scheme import Scheme
-from medner.neural.windows import SIZE, Window, windows
 from medner.text.phrases import PhraseMatcher
-from medner.text.tokens import Gap, Tokens
 from medner.training.corpora import Corpus
 from medner.training.gazetteer import Gazetteers, fold_of
-from medner.training.recipe import MAIN, Recipe, Source
+from medner.training.labelling import marks_of
+from medner.training.schedule import Passage
+from medner.training.variation import Places, Swapper, Words, cut, places_in, roughen
 
-LIKELY = 0.5  # a teacher's less likely spans are soft targets only, without attributes or relations
-_TAUGHT = 0.35  # the weight of a teacher's label, against 1 for an annotator's
-
-
-class Passage(NamedTuple):
-    source: Source
-    doc: Document
-    tokens: Tokens
-    window: Window
+Flags = NDArray[np.bool_]
+_TAUGHT = 0.5  # the weight of a teacher's attributes, against 1 for an annotator's
 
 
-@dataclass
-class Example:
-    """Each `*_weights` says which answers the corpus knows."""
+class Answers(NamedTuple):
+    """Each `*_known` says which answers annotators gave, for a window or for each of its pairs."""
 
-    spans: SpanInput
-    labels: Floats  # [candidates, labels]
-    label_weights: Floats  # [candidates, layers]
-    links: LinkInput
-    attributes: Floats  # [entities, values]
-    attribute_weights: Floats  # [entities, 1]
+    labels: Integers  # [entities, 2]: candidate and label
+    labels_known: Flags  # [1, labels]
+    candidates: Integers  # [1]: how many the window has
+    unmarked: Flags  # [candidates]: inside an entity, in a corpus that marks nothing there
+    attributes: Floats  # [mentions, values]
+    attribute_weights: Floats  # [mentions, 1]
     relations: Floats  # [pairs, relations]
-    relation_weights: Floats  # [pairs, 1]
+    relations_known: Flags  # [pairs, relations]
 
 
-def plan_batches(recipe: Recipe, corpora: list[Corpus]) -> list[list[Passage]]:
-    """The whole run's batches: each corpus's passes spread evenly, with windows cut anew in each pass."""
-    chance = random.Random(recipe.seed)
-    timed = []
-    for corpus in corpora:
-        passes = corpus.source.passes
-        for turn in range(int(np.ceil(passes))):
-            for doc, tokens in zip(corpus.documents, corpus.tokens, strict=True):
-                for window in windows(tokens, chance.choice([1, 50, 80, SIZE, SIZE, SIZE])):
-                    if (time := (turn + chance.random()) / passes) < 1:
-                        timed.append((time, Passage(corpus.source, doc, tokens, window)))
-    passages = [passage for _, passage in sorted(timed, key=lambda item: item[0])]
-    batches = []
-    for start in range(0, len(passages), 1000):
-        nearby = list(_by_length(passages[start : start + 1000], recipe.batch_tokens))
-        chance.shuffle(nearby)
-        batches += nearby
-    return batches
+class Lesson(NamedTuple):
+    """The same windows as the teacher reads them. It links only the mentions whose labels it knows."""
+
+    spans: list[Tensor]
+    links: list[Tensor]
+    pairs: Tensor  # which of the student's pairs those make
 
 
-def _by_length(passages: list[Passage], budget: int) -> Iterator[list[Passage]]:
-    def length(passage: Passage) -> int:
-        # Characters tell the number of pieces, and so the padding, better than tokens alone.
-        first, stop = passage.window[:2]
-        return 6 * (stop - first) + sum(map(len, passage.tokens.keys[first:stop]))
-
-    batch: list[Passage] = []
-    size = 0
-    for passage in sorted(passages, key=length):
-        batch.append(passage)
-        size += passage.window.stop - passage.window.first + 2
-        if size >= budget:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+class Batch(NamedTuple):
+    spans: list[Tensor]
+    links: list[Tensor]
+    answers: dict[str, Tensor]  # the fields of `Answers`, for all windows
+    lesson: Lesson | None
 
 
-class ExampleMaker:
-    def __init__(self, recipe: Recipe, scheme: Scheme, featurize: Featurizer, gazetteers: Gazetteers) -> None:
-        self._scheme, self._featurize, self._helpers = scheme, featurize, recipe.helpers
+class BatchMaker:
+    def __init__(
+        self,
+        corpora: Sequence[Corpus],
+        scheme: Scheme,
+        featurize: Featurizer,
+        gazetteers: Gazetteers,
+        teacher: Bundle | None,
+        swap: Swapper | None,
+        swapped: float,
+    ) -> None:
+        self._corpora, self._scheme, self._featurize = corpora, scheme, featurize
+        self._swap, self._swapped = swap, swapped
         self._whole = PhraseMatcher(gazetteers.whole)
         self._folds = [PhraseMatcher(terms) for terms in gazetteers.without_fold]
         self._empty: PhraseMatcher[Hints] = PhraseMatcher({})
+        self._teacher = teacher and _TeachersView(teacher, scheme)
+        marks = [marks_of(corpus, scheme) for corpus in corpora]
+        self._labels_known = [np.array([[label in own.labels for label in scheme.labels]]) for own in marks]
+        self._relations_known = [np.array([name in own.relations for name in scheme.relations], bool) for own in marks]
 
-    def __call__(self, passage: Passage, chance: random.Random) -> Example:
-        source, doc, tokens, (first, stop, _, _) = passage
-        scheme = self._scheme
-        words, keys, gaps = _roughen(tokens.words[first:stop], tokens.keys[first:stop], tokens.gaps[first:stop], chance)
-        gazetteer = self._folds[fold_of(doc.text)] if source.layers else self._whole
-        spans = self._featurize(words, keys, gaps, self._empty if chance.random() < 0.15 else gazetteer)
-        for piece in range(1, len(spans.pieces) - 1):
-            if chance.random() < 0.03:
-                spans.pieces[piece] = UNKNOWN
-
-        known = [
-            name in source.layers or _TAUGHT * (source.taught and name not in self._helpers) for name in scheme.layers
-        ]
-        label_weights = np.tile(np.array(known, np.float32), (spans.spans.shape[1], 1))
-        labels = np.zeros((spans.spans.shape[1], len(scheme.labels)), np.float32)
-        rows = np.searchsorted(spans.spans[0], np.arange(stop - first + 1))
-        linked: dict[Entity, tuple[int, int, int]] = {}
-        start, end = tokens.offsets(first, stop)
-        for entity in doc.entities:
-            if not (start <= entity.start and entity.end <= end and entity.label in scheme.label_numbers):
-                continue
-            opens, closes = (place - first for place in tokens.covering(entity.start, entity.end))
-            if not 0 < closes - opens <= rows[opens + 1] - rows[opens] or _has_hole(doc, entity):
-                continue
-            label = scheme.label_numbers[entity.label]
-            labels[rows[opens] + closes - opens - 1, label] = entity.score
-            if not source.nested and scheme.layer_numbers[label] == 0:
-                label_weights[(spans.spans[0] >= opens) & (spans.spans[1] < closes), 0] = 0
-            if entity.label in scheme.linked and entity.score >= LIKELY:
-                linked[entity] = (opens, closes - 1, label)
-        if not source.nested:
-            label_weights[labels[:, : len(scheme.layers[MAIN])].any(1), 0] = 1
-
-        mentions = np.array(list(linked.values()), np.int64).reshape(-1, 3).T
-        links = link_input(mentions, gaps, len(scheme.labels))
-        attributes = [[entity.attributes.get(name) == value for name, value in scheme.values] for entity in linked]
-        number = {entity: place for place, entity in enumerate(linked)}
-        relations = np.zeros((len(linked), len(linked), len(scheme.relations)), np.float32)
-        for relation in doc.relations:
-            if relation.head in number and relation.tail in number:
-                kind = scheme.relations.index(relation.label)
-                relations[number[relation.head], number[relation.tail], kind] = relation.score
-        return Example(
-            spans,
-            labels,
-            label_weights,
-            links,
-            np.array(attributes, np.float32).reshape(len(linked), len(scheme.values)),
-            np.full((len(linked), 1), source.attributes or bool(source.scopes) or _TAUGHT * source.taught, np.float32),
-            relations[links.pairs[0], links.pairs[1]],
-            np.full((links.pairs.shape[1], 1), source.relations, np.float32),
+    def __call__(self, passages: Sequence[Passage], chance: random.Random) -> Batch:
+        texts, spans, links, answers = zip(*(self._example(passage, chance) for passage in passages), strict=True)
+        before = np.cumsum([0, *(item.spans.shape[1] for item in spans)])
+        for item, candidates in zip(answers, before, strict=False):
+            item.labels[:, 0] += candidates
+        joined = (torch.from_numpy(np.concatenate(parts)) for parts in zip(*answers, strict=True))
+        return Batch(
+            span_batch(spans),
+            link_batch(links, token_offsets(spans)),
+            dict(zip(Answers._fields, joined, strict=True)),
+            self._teacher(texts, links) if self._teacher else None,
         )
 
+    def _example(self, passage: Passage, chance: random.Random) -> tuple[Words, SpanInput, LinkInput, Answers]:
+        corpus, scheme = self._corpora[passage.corpus], self._scheme
+        source, doc, tokens = corpus.source, corpus.documents[passage.document], corpus.tokens[passage.document]
+        text, places = cut(tokens, passage.window.first, passage.window.stop), places_in(doc, tokens, passage.window)
+        labels_known, relations_known = self._labels_known[passage.corpus], self._relations_known[passage.corpus]
+        changed: set[Entity] = set()
+        if self._swap and chance.random() < self._swapped:
+            text, places, changed = self._swap(passage.corpus, text, places, chance)
+            labels_known, relations_known = np.zeros_like(labels_known), np.zeros_like(relations_known)
 
-def _has_hole(doc: Document, entity: Entity) -> bool:
-    """Discontinuous, as opposed to broken by a line end."""
-    return any(doc.text[a[1] : b[0]].strip() for a, b in zip(entity.fragments, entity.fragments[1:], strict=False))
+        gazetteer = self._folds[fold_of(doc.text)] if source.layers else self._whole
+        spans = self._featurize(*roughen(text, chance), self._empty if chance.random() < 0.15 else gazetteer)
+        spans.pieces[[piece for piece in range(1, len(spans.pieces) - 1) if chance.random() < 0.03]] = UNKNOWN
+
+        rows = np.searchsorted(spans.spans[0], np.arange(len(text.words) + 1)).tolist()
+        labels, linked, unmarked = [], {}, np.zeros(spans.spans.shape[1], bool)
+        for entity, (first, stop) in places.items():
+            label = scheme.label_numbers.get(entity.label)
+            if label is None or stop - first > rows[first + 1] - rows[first]:
+                continue
+            labels.append((rows[first] + stop - first - 1, label))
+            if not source.nested and scheme.layer_numbers[label] == 0:
+                unmarked |= (spans.spans[0] >= first) & (spans.spans[1] < stop)
+            if entity.label in scheme.linked:
+                linked[entity] = (first, stop)
+        unmarked[[row for row, label in labels if scheme.layer_numbers[label] == 0]] = False
+
+        mentions = [(first, stop - 1, scheme.label_numbers[e.label]) for e, (first, stop) in linked.items()]
+        links = link_input(np.array(mentions, np.int64).reshape(-1, 3).T, text.gaps, len(scheme.labels))
+        attributes = [[entity.attributes.get(name) == value for name, value in scheme.values] for entity in linked]
+        weight = bool(corpus.values or source.scopes) or _TAUGHT * source.taught
+        answers = Answers(
+            np.array(labels, np.int64).reshape(-1, 2),
+            labels_known,
+            np.array([len(unmarked)]),
+            unmarked,
+            np.array(attributes, np.float32).reshape(len(linked), len(scheme.values)),
+            # A mention's own words can decide its attributes: "afebril", "madre".
+            np.array([weight * (entity not in changed) for entity in linked], np.float32).reshape(-1, 1),
+            self._relations(doc, linked)[links.pairs[0], links.pairs[1]],
+            np.tile(relations_known, (links.pairs.shape[1], 1)),
+        )
+        return text, spans, links, answers
+
+    def _relations(self, doc: Document, linked: Places) -> Floats:
+        number = {entity: place for place, entity in enumerate(linked)}
+        relations = np.zeros((len(linked), len(linked), len(self._scheme.relations)), np.float32)
+        for relation in doc.relations:
+            if relation.head in number and relation.tail in number:
+                kind = self._scheme.relations.index(relation.label)
+                relations[number[relation.head], number[relation.tail], kind] = 1
+        return relations
 
 
-def _roughen(
-    words: list[str], keys: list[str], gaps: list[int], chance: random.Random
-) -> tuple[list[str], list[str], list[int]]:
-    """Capitals, lower case, a lost ñ, typing slips and hard wraps. No token is added or removed."""
-    style = chance.random()
-    if style < 0.2:
-        words = [word.upper() if style < 0.14 else word.lower() for word in words]
-    if chance.random() < 0.15:
-        keys = [key.replace("ñ", "n") for key in keys]
-    if chance.random() < 0.25:
-        keys = [_slip(key, chance) if len(key) > 5 and key.isalpha() and chance.random() < 0.1 else key for key in keys]
-    if chance.random() < 0.1:
-        gaps = [Gap.WRAP if gap == Gap.SPACE and chance.random() < 0.1 else gap for gap in gaps]
-    return words, keys, gaps
+class _TeachersView:
+    """The teacher has its own pieces and gazetteer, and reads the text unroughened."""
 
+    def __init__(self, teacher: Bundle, student: Scheme) -> None:
+        scheme = teacher.scheme
+        self._featurize = Featurizer(teacher.tokenizer(), len(scheme.hints))
+        self._gazetteer = PhraseMatcher(teacher.gazetteer())
+        self._labels = len(scheme.labels)
+        self._numbers = np.array([scheme.label_numbers[x] if x in scheme.linked else -1 for x in student.labels])
 
-def _slip(key: str, chance: random.Random) -> str:
-    i = chance.randrange(1, len(key) - 1)
-    before, letter, after = key[:i], key[i], key[i + 1 :]
-    return before + chance.choice(
-        [after, letter * 2 + after, after[0] + letter + after[1:], chance.choice(key) + after]
-    )
+    def __call__(self, texts: Sequence[Words], links: Sequence[LinkInput]) -> Lesson:
+        spans = [self._featurize(*text, self._gazetteer) for text in texts]
+        own, pairs = [], []
+        for text, link in zip(texts, links, strict=True):
+            mentions = np.vstack([link.mentions[:2], self._numbers[link.mentions[2]]])
+            known = mentions[2] >= 0
+            own.append(link_input(mentions[:, known], text.gaps, self._labels))
+            pairs.append(known[link.pairs[0]] & known[link.pairs[1]])
+        shared = torch.from_numpy(np.flatnonzero(np.hstack(pairs)))
+        return Lesson(span_batch(spans), link_batch(own, token_offsets(spans)), shared)

@@ -1,19 +1,22 @@
 """Mine the model's gazetteer: for each term, what the annotators made of it and how reliably."""
 
+import re
 import zlib
 from bisect import bisect
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
+from medner.neural.bundle import Bundle
 from medner.neural.features import CHANNELS, Hints
 from medner.text.keys import phrase_key
 from medner.text.phrases import PhraseMatcher
 from medner.training.corpora import Corpus
-from medner.training.recipe import MAIN, Recipe
+from medner.training.recipe import MAIN, NEW, Recipe
 
 FOLDS = 8
 _RELIABILITY = (0.25, 0.6, 0.8)
 _LONGEST_TERM = 8
+_WORDLIKE = re.compile(r"[a-zñ]{5,}( [a-zñ]+){0,2}")
 
 
 def fold_of(text: str) -> int:
@@ -30,7 +33,12 @@ class Gazetteers:
     without_fold: list[dict[str, Hints]]
 
 
-def mine_gazetteers(recipe: Recipe, corpora: list[Corpus], lists: dict[str, set[str]]) -> Gazetteers:
+def mine_gazetteers(
+    recipe: Recipe, corpora: list[Corpus], lists: dict[str, list[str]], kept: Bundle | None
+) -> Gazetteers:
+    """A model whose labels are `kept` keeps its hints too, wherever the corpora have none for that channel."""
+    inherited = kept.gazetteer() if kept else {}
+    listed = {name: list(filter(_WORDLIKE.fullmatch, map(phrase_key, terms))) for name, terms in lists.items()}
     layer_of = {label: name for name, labels in recipe.layers.items() for label in labels}
     marked: defaultdict[tuple[str, str], list[int]] = defaultdict(lambda: [0] * FOLDS)
     labelled = [corpus for corpus in corpora if corpus.source.layers]
@@ -52,12 +60,15 @@ def mine_gazetteers(recipe: Recipe, corpora: list[Corpus], lists: dict[str, set[
                     seen[key, layer][fold] += count
 
     labels = sorted({label for _, label in marked})
-    hints = [*lists, *(f"{label}:{grade}" for label in labels for grade in range(len(_RELIABILITY) + 1))]
+    graded = [f"{label}:{grade}" for label in labels for grade in range(len(_RELIABILITY) + 1)]
+    hints = list(dict.fromkeys([*(kept.scheme.hints if kept else []), *lists, *graded]))
     numbers = {hint: number for number, hint in enumerate(hints, 1)}
 
     def without(fold: int | None) -> dict[str, Hints]:
         best: defaultdict[str, list[tuple[float, int]]] = defaultdict(lambda: [(0.0, 0)] * CHANNELS)
-        for name, keys in lists.items():
+        for key, former in inherited.items():
+            best[key] = [(0.0, hint) for hint in former]
+        for name, keys in listed.items():
             for key in keys:
                 best[key][-1] = (_RELIABILITY[0], numbers[name])
         for (key, label), counts in marked.items():
@@ -65,7 +76,7 @@ def mine_gazetteers(recipe: Recipe, corpora: list[Corpus], lists: dict[str, set[
             hits, uses = (sum(row) - (0 if fold is None else row[fold]) for row in (counts, seen[key, layer]))
             if hits:
                 share = hits / (uses + 0.5)
-                channel = 0 if layer == MAIN else 2 if layer in recipe.helpers else 1
+                channel = 0 if layer == MAIN else 2 if layer in (*recipe.helpers, NEW) else 1
                 best[key][channel] = max(best[key][channel], (share, numbers[f"{label}:{bisect(_RELIABILITY, share)}"]))
         return {key: tuple(hint for _, hint in best[key]) for key in sorted(best)}
 

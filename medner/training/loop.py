@@ -3,20 +3,36 @@
 import os
 import random
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.utils._pytree import tree_map_only
+from torch.utils.data import DataLoader, Dataset
 
-from medner.neural.batches import link_batch, span_batch, token_offsets
-from medner.neural.network import Network, grouped_log_softmax
-from medner.training.examples import Example, ExampleMaker, Passage
 from medner.training.recipe import Recipe
+from medner.training.schedule import Passage, Schedule
 
-_WARM_UP = 0.04
+_WARM_UP = 0.05
 _CHECKPOINT_SECONDS = 180
+_REPORT_SECONDS = 20
+_CHECKS = 4  # of the dev scores: one after each such share of the run but the last
+_MOST_WORKERS = 12
+
+
+@dataclass(frozen=True)
+class Steps(Dataset[Any]):
+    """Each step's batch. Seeding each step makes a resumed run equal to an unbroken one."""
+
+    schedule: Schedule
+    make: Callable[[Sequence[Passage], random.Random], Any]
+    seed: int
+
+    def __getitem__(self, step: int) -> Any:
+        return self.make(self.schedule[step], random.Random(f"{self.seed} {step}"))
 
 
 class _SlicedDropout(nn.Module):
@@ -29,114 +45,88 @@ class _SlicedDropout(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         if not self.training:
             return inputs
+        if inputs.numel() >= len(self._mask):
+            self._mask = self._mask.repeat(inputs.numel() // len(self._mask) + 1)
         start = int(torch.randint(len(self._mask) - inputs.numel(), ()))
         return inputs * self._mask[start : start + inputs.numel()].view(inputs.shape)
 
 
-def _cross_entropy(logits: Tensor, targets: Tensor, weights: Tensor, groups: Iterable[int]) -> Tensor:
-    sizes = list(groups)
-    if not sum(sizes):
-        return logits.sum() * 0
-    classes, none = grouped_log_softmax(logits, sizes)
-    losses = []
-    for group, (scores, wanted) in enumerate(zip(classes.split(sizes, 1), targets.split(sizes, 1), strict=True)):
-        total = wanted.sum(1)
-        losses.append((scores * wanted).sum(1) / total.clamp(min=1) + none[:, group] * (1 - total).clamp(min=0))
-    return -(torch.stack(losses, 1) * weights).sum()
-
-
-def losses(network: Network, examples: Sequence[Example], device: torch.device) -> Tensor:
-    """The summed losses of spans, attributes and relations."""
-
-    def joined(name: str) -> Tensor:
-        return torch.from_numpy(np.vstack([getattr(example, name) for example in examples])).to(device)
-
-    inputs = [example.spans for example in examples]
-    links = link_batch([example.links for example in examples], token_offsets(inputs))
-    half = torch.cuda.is_bf16_supported() if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
-    with torch.autocast(device.type, torch.bfloat16, enabled=half):
-        labels, states = network.spotter(*(tensor.to(device) for tensor in span_batch(inputs)))
-    attributes, relations = network.linker(states, *(tensor.to(device) for tensor in links))
-    scheme = network.scheme
-    return torch.stack(
-        [
-            _cross_entropy(labels, joined("labels"), joined("label_weights"), map(len, scheme.layers.values())),
-            _cross_entropy(
-                attributes, joined("attributes"), joined("attribute_weights"), map(len, scheme.attributes.values())
-            ),
-            _cross_entropy(relations, joined("relations"), joined("relation_weights"), [len(scheme.relations)]),
-        ]
-    )
-
-
-def _prepare(network: Network, recipe: Recipe) -> torch.optim.AdamW:
-    encoder = network.spotter.encoder
-    mask = ((torch.rand(1 << 23) >= recipe.dropout) / (1 - recipe.dropout)).to(encoder.device, torch.bfloat16)
+def set_dropout(encoder: nn.Module, share: float, device: str) -> None:
+    """Drop states, but not attention weights."""
+    mask = ((torch.rand(1 << 23) >= share) / (1 - share)).to(torch.bfloat16)
     for parent_name, parent in list(encoder.named_modules()):
         for name, child in parent.named_children():
             if isinstance(child, nn.Dropout):
                 child.p = 0.0
-                if not hasattr(parent, "query") and "attention" not in parent_name.rpartition(".")[2]:
-                    setattr(parent, name, _SlicedDropout(mask))
-    pretrained = set(encoder.parameters())
-    groups = [
-        {"params": list(encoder.parameters()), "peak": recipe.learning_rate},
-        {"params": [p for p in network.parameters() if p not in pretrained], "peak": recipe.head_learning_rate},
-    ]
-    return torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.02, fused=True)
+                if share and not hasattr(parent, "query") and "attention" not in parent_name.rpartition(".")[2]:
+                    setattr(parent, name, _SlicedDropout(mask) if device == "cpu" else nn.Dropout(share))
 
 
 def optimise(
-    network: Network,
+    objective: nn.Module,
     recipe: Recipe,
-    batches: list[list[Passage]],
-    make: ExampleMaker,
+    steps: Steps,
     checkpoint: Path,
-    minutes: float | None,
+    seconds: float | None,
     report: Callable[[str], None],
+    check: Callable[[], str] | None = None,
 ) -> None:
-    """Train through the batches. With `minutes`, the schedule ends then if the batches have not run out."""
-    optimiser = _prepare(network, recipe)
-    device = network.spotter.encoder.device
+    """Minimise the losses that `objective` names. With `seconds`, the schedule ends then at the latest."""
+    pretrained = list(objective.get_submodule("network.spotter.encoder").parameters())
+    device, total = pretrained[0].device, len(steps.schedule)
+    groups = [
+        {"params": pretrained, "peak": recipe.learning_rate},
+        {"params": _others(objective, pretrained), "peak": recipe.head_learning_rate},
+    ]
+    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.02, fused=True)
+    parameters = list(objective.parameters())
     step, spent = 0, 0.0
     if checkpoint.exists():
         saved = torch.load(checkpoint, weights_only=True, map_location=device)
-        network.load_state_dict(saved["network"])
+        objective.load_state_dict(saved["objective"])
         optimiser.load_state_dict(saved["optimiser"])
         step, spent = saved["step"], saved["seconds"]
-        report(f"Resuming at step {step} of {len(batches)}.")
+        report(f"Resuming at step {step} of {total}.")
+
+    def progress() -> float:
+        return max(step / total, spent / seconds if seconds else 0)
 
     def save() -> None:
         partial = checkpoint.with_suffix(".partial")
-        state = {"network": network.state_dict(), "optimiser": optimiser.state_dict(), "step": step, "seconds": spent}
-        torch.save(state, partial)
+        state = {"objective": objective.state_dict(), "optimiser": optimiser.state_dict()}
+        torch.save({**state, "step": step, "seconds": spent}, partial)
         os.replace(partial, checkpoint)
 
-    network.train()
-    saved_at, recent = spent, []
+    # A GPU outruns one core's making of batches; a CPU has no core to spare.
+    workers = min((os.cpu_count() or 1) - 1, _MOST_WORKERS) if device.type == "cuda" else 0
+    loader = DataLoader(steps, None, sampler=range(step, total), num_workers=workers, pin_memory=bool(workers))
+    objective.train()
+    saved_at, reported_at, checked, recent = spent, spent, int(progress() * _CHECKS), []
+    started = time.monotonic() - spent
     try:
-        while (progress := max(step / len(batches), spent / 60 / minutes if minutes else 0)) < 1:
-            started = time.monotonic()
-            # Seeding each step makes a resumed run equal to an unbroken one.
-            chance = random.Random(f"{recipe.seed} {step}")
-            torch.manual_seed(chance.getrandbits(32))
+        for batch in loader if progress() < 1 else ():
+            torch.manual_seed(random.Random(f"{recipe.seed} {step}").getrandbits(32))
             for group in optimiser.param_groups:
-                group["lr"] = group["peak"] * min((progress + 1 / len(batches)) / _WARM_UP, 1.02 - progress, 1)
-            loss = losses(network, [make(passage, chance) for passage in batches[step]], device) / recipe.batch_tokens
-            (loss @ torch.tensor([1.0, 1.0, 0.6], device=device)).backward()
-            nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
+                group["lr"] = group["peak"] * min((progress() + 1 / total) / _WARM_UP, 1.01 - progress(), 1)
+            named = objective(tree_map_only(Tensor, lambda tensor: tensor.to(device, non_blocking=True), batch))
+            losses = torch.stack(list(named.values())) / recipe.batch_tokens
+            losses.sum().backward()
+            nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
             optimiser.step()
             optimiser.zero_grad()
-            step += 1
-            spent += time.monotonic() - started
-            recent.append(loss.tolist())
-            if len(recent) == 50:
-                spans, attributes, relations = np.mean(recent, axis=0)
-                report(
-                    f"{progress:4.0%}  step {step}/{len(batches)}  {spent / 60:.1f} min  "
-                    f"loss: spans {spans:.3f}, attributes {attributes:.3f}, relations {relations:.3f}"
-                )
-                recent = []
+            recent.append(losses.detach())
+            step, spent = step + 1, time.monotonic() - started
+            if spent - reported_at > _REPORT_SECONDS or progress() >= 1:
+                means = zip(named, torch.stack(recent).mean(0).tolist(), strict=True)
+                said = ", ".join(f"{name} {mean:.3f}" for name, mean in means)
+                report(f"{min(progress(), 1):4.0%}  step {step}  {spent / 60:.1f} min  loss: {said}")
+                reported_at, recent = spent, []
+            if progress() >= 1:
+                break
+            if check and int(progress() * _CHECKS) > checked:
+                report(check())
+                objective.train()
+                checked = int(progress() * _CHECKS)
             if spent - saved_at > _CHECKPOINT_SECONDS:
                 save()
                 saved_at = spent
@@ -144,4 +134,10 @@ def optimise(
         save()
         raise
     save()
-    network.eval()
+    objective.zero_grad()
+    objective.eval()
+
+
+def _others(module: nn.Module, parameters: Sequence[nn.Parameter]) -> list[nn.Parameter]:
+    known = set(parameters)
+    return [parameter for parameter in module.parameters() if parameter not in known]

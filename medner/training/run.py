@@ -3,11 +3,12 @@
 import gc
 import json
 import shutil
+import time
 from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import torch
@@ -16,24 +17,33 @@ from medner.assembly import assemble, choose_device, open_bundle
 from medner.config import Config
 from medner.errors import MednerError
 from medner.evaluation.scores import Scores, score
-from medner.formats.json import read_json, to_json
 from medner.grammar.files import load_segmenter
-from medner.labels import SYMPTOM
 from medner.neural.bundle import MANIFEST, finish_bundle
 from medner.neural.features import Featurizer
-from medner.neural.weights import save_weights
-from medner.text.files import writing_whole
+from medner.neural.network import Network
+from medner.neural.torch_engine import place
+from medner.neural.weights import load_network, save_weights
 from medner.text.keys import TOKEN
 from medner.training.card import model_card
-from medner.training.corpora import Corpus, listed_terms, load_corpus, plain_texts, scheme_of
-from medner.training.examples import ExampleMaker, plan_batches
+from medner.training.corpora import Corpus, listed_terms, load_corpus, plain_texts
+from medner.training.examples import BatchMaker
 from medner.training.gazetteer import mine_gazetteers
-from medner.training.loop import optimise
-from medner.training.recipe import Recipe
+from medner.training.labelling import scheme_of, with_layers
+from medner.training.loop import Steps, optimise, set_dropout
+from medner.training.monitor import Monitor
+from medner.training.objective import Guide, Objective
+from medner.training.pretraining import MaskedWords, masked_batch
+from medner.training.recipe import Recipe, Source
+from medner.training.schedule import Schedule
 from medner.training.starting import starting_network
-from medner.training.teaching import Teacher
+from medner.training.teaching import teach
+from medner.training.variation import Swapper
 
 WORK_FOLDER = "training"
+_CLOSING_SECONDS = 15  # to write the model
+_DEV_TOKENS_A_SECOND = {"cpu": 2_000, "cuda": 10_000}
+_PRETRAINING_SHARE = 0.4  # of the time given, at most
+_PRETRAINING_BATCHES = 3  # its batches are this many times larger, since only masked words teach
 
 
 def train(
@@ -45,25 +55,56 @@ def train(
     overwrite: bool = False,
     report: Callable[[str], None] = print,
 ) -> Scores | None:
-    """Train, or resume from the checkpoint in `out`. Returns the int8 model's scores on the dev corpus."""
-    device, segment = choose_device(device), load_segmenter(recipe.lang)
+    """Train, or resume from the checkpoint in `out`. Returns the int8 model's scores on the dev corpus.
+
+    `minutes` is for the whole run, of which at least half goes to training.
+    """
+    began, device, segment = time.monotonic(), choose_device(device), load_segmenter(recipe.lang)
     corpora = [load_corpus(source, data, segment) for source in recipe.sources]
-    recipe = _with_symptom_layer(recipe, corpora)
-    dev = [doc for source in recipe.dev for doc in load_corpus(source, data, segment).documents]
+    dev = [load_corpus(source, data, segment) for source in recipe.dev]
+    kept = open_bundle(recipe.base, recipe.lang) if recipe.keep_labels else None
+    recipe = with_layers(recipe, corpora, kept.scheme if kept else None)
     lists = {Path(path).parent.name: listed_terms(data / path, column) for path, column in recipe.term_lists.items()}
-    gazetteers = mine_gazetteers(recipe, corpora, lists)
-    scheme = scheme_of(recipe, corpora, gazetteers.hints)
-    work = _work_folder(out, recipe, corpora, overwrite)
-    _teach(recipe, corpora, work, device, report)
+    swaps = [
+        (listed.label, term) for listed in recipe.swap_lists for term in listed_terms(data / listed.path, listed.column)
+    ]
+    gazetteers = mine_gazetteers(recipe, corpora, lists, kept)
+    scheme = scheme_of(recipe, corpora, gazetteers.hints, kept.scheme if kept else None)
+    teacher = None
+    if recipe.teacher or recipe.swapped or any(source.taught for source in recipe.sources):
+        teacher = open_bundle(recipe.teacher or recipe.base, recipe.lang)
 
     torch.manual_seed(recipe.seed)
-    network, tokenizer = starting_network(recipe, scheme, partial(_count_words, recipe, corpora, data))
-    make = ExampleMaker(recipe, scheme, Featurizer(tokenizer, len(scheme.hints)), gazetteers)
-    batches = plan_batches(recipe, corpora)
+    terms = [*chain(*lists.values()), *(term for _, term in swaps)]
+    network, tokenizer = starting_network(recipe, scheme, partial(_count_words, recipe, corpora, terms, data))
+    set_dropout(network.spotter.encoder, recipe.dropout, device)
+    place(network, device)
+    featurize = Featurizer(tokenizer, len(scheme.hints))
+    work = _work_folder(out, recipe, corpora, overwrite)
+    if teacher:
+        teach(corpora, scheme, teacher, work, device, report)
+    swap = Swapper(corpora, swaps, segment) if recipe.swapped else None
+    make = BatchMaker(corpora, scheme, featurize, gazetteers, teacher, swap, recipe.swapped)
+    steps = Steps(Schedule(corpora, recipe.batch_tokens, recipe.seed), make, recipe.seed)
+    guide = Guide(load_network(teacher), network, device) if teacher else None
+    objective = Objective(network, guide, imitate_states=bool(recipe.teacher)).to(device)
+    closing = _CLOSING_SECONDS + sum(len(t) for corpus in dev for t in corpus.tokens) / _DEV_TOKENS_A_SECOND[device]
+
+    def seconds_left() -> float | None:
+        return minutes and max(60 * minutes - (time.monotonic() - began) - closing, 30 * minutes)
+
     report(f"Training on {sum(len(corpus.documents) for corpus in corpora):,} documents, on {device}.")
+    torch.backends.cuda.matmul.fp32_precision = "tf32"
     gc.freeze()  # the corpora are millions of objects that each collection would walk
-    optimise(network.to(device), recipe, batches, make, work / "checkpoint.pt", minutes, report)
-    gc.unfreeze()
+    try:
+        if recipe.pretraining_passes:
+            unlabelled = [load_corpus(Source([path], layers=[]), data, segment) for path in recipe.vocabulary_texts]
+            seconds = minutes and 60 * minutes * _PRETRAINING_SHARE
+            _pretrain(network, recipe, corpora + unlabelled, featurize, work, seconds, report)
+        monitor = Monitor(network, tokenizer, gazetteers.whole, recipe.thresholds, dev, device)
+        optimise(objective, recipe, steps, work / "checkpoint.pt", seconds_left(), report, monitor if dev else None)
+    finally:
+        gc.unfreeze()
 
     shipped = replace(
         scheme, layers={name: labels for name, labels in scheme.layers.items() if name not in recipe.helpers}
@@ -73,8 +114,7 @@ def train(
     save_weights(network.cpu().with_scheme(shipped), finished)
     encoder = {key: value for key, value in network.spotter.encoder.config.to_dict().items() if not key.startswith("_")}
     finish_bundle(finished, recipe.lang, shipped, recipe.thresholds, encoder, tokenizer, gazetteers.whole)
-    pipeline = assemble(Config(recipe.lang, (str(finished),), device="cpu"))
-    scores = score(dev, pipeline.pipe(dev), labels=set(shipped.layers["main"])) if dev else None
+    scores = _score(finished, recipe.lang, dev[0], device) if dev else None
     (finished / "README.md").write_text(model_card(recipe, corpora, shipped, scores), encoding="utf-8")
     for file in sorted(finished.iterdir(), key=lambda file: file.name == MANIFEST):
         file.replace(out / file.name)
@@ -82,13 +122,29 @@ def train(
     return scores
 
 
-def _with_symptom_layer(recipe: Recipe, corpora: list[Corpus]) -> Recipe:
-    """A corpus made from medner's own output has symptoms on the same words as other entities."""
-    if recipe.layers or not any(doc.labelled(SYMPTOM) for corpus in corpora for doc in corpus.documents):
-        return recipe
-    for corpus in corpora:
-        corpus.source = replace(corpus.source, layers=[*corpus.source.layers, "symptom"])
-    return replace(recipe, layers={"symptom": [SYMPTOM]}, sources=[corpus.source for corpus in corpora])
+def _pretrain(
+    network: Network,
+    recipe: Recipe,
+    corpora: list[Corpus],
+    featurize: Featurizer,
+    work: Path,
+    seconds: float | None,
+    report: Callable[[str], None],
+) -> None:
+    texts = [replace(corpus, source=replace(corpus.source, passes=recipe.pretraining_passes)) for corpus in corpora]
+    recipe = replace(
+        recipe, learning_rate=recipe.pretraining_learning_rate, batch_tokens=_PRETRAINING_BATCHES * recipe.batch_tokens
+    )
+    steps = Steps(
+        Schedule(texts, recipe.batch_tokens, recipe.seed), partial(masked_batch, texts, featurize), recipe.seed
+    )
+    objective = MaskedWords(network).to(network.spotter.encoder.device)
+    optimise(objective, recipe, steps, work / "pretraining.pt", seconds, report)
+
+
+def _score(folder: Path, lang: str, dev: Corpus, device: str) -> Scores:
+    pipeline = assemble(Config(lang, (str(folder),), device=device))
+    return score(dev.documents, pipeline.pipe(dev.documents), dev.labels)
 
 
 def _work_folder(out: Path, recipe: Recipe, corpora: list[Corpus], overwrite: bool) -> Path:
@@ -116,23 +172,11 @@ def _work_folder(out: Path, recipe: Recipe, corpora: list[Corpus], overwrite: bo
     return work
 
 
-def _teach(recipe: Recipe, corpora: list[Corpus], work: Path, device: str, report: Callable[[str], None]) -> None:
-    """The teacher's labels are kept, so that a resumed run does not make them again."""
-    for number, corpus in enumerate(corpora):
-        if not corpus.source.taught:
-            continue
-        saved = work / f"taught-{number}.jsonl"
-        if not saved.exists():
-            report(f"The teacher is labelling {corpus.source.paths[0]}.")
-            teacher = partial(Teacher(open_bundle(recipe.base, recipe.lang), device), source=corpus.source)
-            with ThreadPoolExecutor(torch.get_num_threads()) as pool, writing_whole(saved, work / "partial") as stream:
-                stream.writelines(to_json(doc).encode() for doc in pool.map(teacher, corpus.documents, corpus.tokens))
-        corpus.documents = read_json(saved)
-
-
-def _count_words(recipe: Recipe, corpora: list[Corpus], data: Path) -> Counter[str]:
-    """Words of the labelled texts count three times, since only they get their embeddings trained."""
-    words = Counter(word for corpus in corpora for tokens in corpus.tokens for word in tokens.words * 3)
+def _count_words(recipe: Recipe, corpora: list[Corpus], terms: list[str], data: Path) -> Counter[str]:
+    """Words of the labelled texts count three times, since they train their embeddings most. Listed ones count once."""
+    words = Counter(dict.fromkeys((word for term in terms for word in TOKEN.findall(term)), 1))
+    for corpus in corpora:
+        words.update(word for tokens in corpus.tokens for word in tokens.words * (3 if corpus.source.layers else 1))
     for path in recipe.vocabulary_texts:
         for text in plain_texts(data / path):
             words.update(TOKEN.findall(text))

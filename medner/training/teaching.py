@@ -1,60 +1,120 @@
-"""Have a teacher model, with the rules, label what a corpus's annotators did not."""
+"""Have a teacher model, with the rules, mark the entities and attributes that a corpus's annotators did not."""
 
-from medner.assembly import engine_for, rule_stages
+import multiprocessing
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from functools import cache, partial
+from pathlib import Path
+
+import torch
+
+from medner.assembly import engine_for
 from medner.document import Document, Entity
-from medner.grammar.files import load_rules
+from medner.formats.json import read_json, to_json
+from medner.grammar.files import load_rules, load_segmenter
+from medner.grammar.sections import SectionFinder
 from medner.labels import CUE_LABELS, CUES, SYMPTOM
 from medner.neural.bundle import Bundle
-from medner.neural.decoding import Recogniser
-from medner.pipeline import Draft, Opinion
+from medner.neural.decoding import Findings, Recogniser
+from medner.neural.scheme import Scheme
+from medner.pipeline import Draft, Stage
+from medner.stages.context import Context
+from medner.stages.sections import Sections
+from medner.text.files import writing_whole
 from medner.text.spans import SpanIndex
-from medner.text.tokens import Tokens
-from medner.training.examples import LIKELY
-from medner.training.recipe import MAIN, Source
+from medner.training.corpora import Corpus
+from medner.training.labelling import Marks, marks_of
+from medner.training.recipe import Source
 
-_FLOOR = 0.1
+_CHARACTERS_AT_ONCE = 60_000
+_GPU_BYTES_A_WORKER = 8e9
 # NUBes's label for the event in a scope -> the labels of the entities that it decides.
 _EVENTS = {"DISO": ("DISO", SYMPTOM, "Observation"), "PROC": ("PROC",), "SUBS": ("CHEM",)}
 
 
-class Teacher:
-    def __init__(self, bundle: Bundle, device: str) -> None:
-        self._scheme = bundle.scheme
-        self._recognise = Recogniser(bundle, engine_for(bundle, device), "teacher", _FLOOR)
-        self._labels = frozenset(bundle.scheme.labels)
-        self._stages = rule_stages(load_rules(bundle.lang), "merged", self._labels)
+def teach(
+    corpora: Sequence[Corpus], scheme: Scheme, teacher: Bundle, work: Path, device: str, report: Callable[[str], None]
+) -> None:
+    """Complete the documents of each taught corpus. They are kept in `work`, for a resumed run."""
+    saved = {work / f"taught-{n}.jsonl": corpus for n, corpus in enumerate(corpora) if corpus.source.taught}
+    with _workers(device) as pool:
+        jobs = {
+            path: pool.map(
+                partial(_complete, teacher.folder, device, corpus.source, marks_of(corpus, scheme)),
+                _chunks(corpus.documents),
+            )
+            for path, corpus in saved.items()
+            if not path.exists()
+        }
+        try:
+            for path, corpus in saved.items():
+                if path in jobs:
+                    report(f"The teacher is labelling {corpus.source.paths[0]}.")
+                    with writing_whole(path, work / "partial") as stream:
+                        stream.writelines(jobs[path])
+                corpus.documents = read_json(path)
+        finally:
+            pool.shutdown(cancel_futures=True)
+            _teacher.cache_clear()
 
-    def __call__(self, doc: Document, tokens: Tokens, source: Source) -> Document:
-        """A copy with the layers that the source lacks. An entity's score is its soft target."""
-        taught = Document(doc.text, doc.id, doc.lang)
-        [found] = self._recognise([(taught, tokens)])
-        draft = Draft(
-            taught, tokens, [Opinion(found.entities, found.relations, self._labels, frozenset(self._scheme.linked), 1)]
-        )
-        marked = {label for layer in source.layers for label in self._scheme.layers.get(layer, ())}
-        gold = doc.entities if source.layers else []
-        if MAIN not in source.layers:  # so that the annotators' symptoms get their context too
-            draft.opinions[0].entities[:] = [e for e in found.entities if e.label not in marked] + [
-                e for e in gold if e.label in marked
-            ]
-            gold = [entity for entity in gold if entity.label not in marked]
+
+def _workers(device: str) -> Executor:
+    """On a GPU the Python around the model is the slow part, and threads would not share it out."""
+    if device == "cpu":
+        return ThreadPoolExecutor(torch.get_num_threads())
+    fitting = int(torch.cuda.mem_get_info()[0] // _GPU_BYTES_A_WORKER)
+    return ProcessPoolExecutor(max(1, min(fitting, (os.cpu_count() or 1) // 2)), multiprocessing.get_context("spawn"))
+
+
+def _chunks(documents: list[Document]) -> Iterator[list[Document]]:
+    count = max(1, _CHARACTERS_AT_ONCE * len(documents) // (1 + sum(len(doc.text) for doc in documents)))
+    return (documents[start : start + count] for start in range(0, len(documents), count))
+
+
+def _complete(folder: Path, device: str, source: Source, marks: Marks, documents: list[Document]) -> bytes:
+    return "".join(map(to_json, _teacher(folder, device)(documents, source, marks))).encode()
+
+
+class _Teacher:
+    def __init__(self, folder: Path, device: str) -> None:
+        bundle = Bundle.open(folder)
+        book = load_rules(bundle.lang)
+        self._recognise = Recogniser(bundle, engine_for(bundle, device), "teacher")
+        self._judged = bundle.scheme.linked if "Assertion" in bundle.scheme.attributes else []
+        self._segment = load_segmenter(bundle.lang)
+        self._stages: list[Stage] = [Sections(SectionFinder(book)), Context(book, "merged")]
+
+    def __call__(self, documents: list[Document], source: Source, marks: Marks) -> Iterator[Document]:
+        results = self._recognise([(Document(doc.text), self._segment(doc.text)) for doc in documents])
+        return map(partial(self._complete, source, marks), documents, results)
+
+    def _complete(self, source: Source, marks: Marks, doc: Document, found: Findings) -> Document:
+        """The annotators' entities pass through the rules as twins, to get the attributes that they lack."""
+        taught, gold = found.doc, doc.entities if source.layers else []
+        theirs = {(entity.label, entity.fragments): entity for entity in found.entities}
+        twins = {e: theirs.get((e.label, e.fragments)) or taught.entity(e.label, e.fragments) for e in gold}
+        unmarked = [entity for entity in found.entities if entity.label not in marks.labels]
+        taught.entities, taught.relations = list(dict.fromkeys([*unmarked, *twins.values()])), found.relations
+        taught.settle()
+        draft = Draft(taught, found.tokens, judged={e for e in found.entities if e.label in self._judged})
         for stage in self._stages:
             stage(draft)
-        taught.relations = []
         if source.scopes:
             _follow_scopes(taught, doc, source.scopes)
-        if MAIN in source.layers:
-            taught.entities = [entity for entity in taught.entities if entity.label not in marked]
-            taught.relations = doc.relations
-            _follow_annotators(taught.entities, gold)
-        doubtful = [entity for entity in found.doubtful if entity.label not in marked]
-        for entity in taught.entities + doubtful:
-            entity.score = round(entity.score**2 / (entity.score**2 + (1 - entity.score) ** 2), 3)
-        for entity in doubtful:
-            entity.score = min(entity.score, LIKELY - 0.01)
-        taught.entities += doubtful + gold
-        taught.settle()
-        return taught
+        for entity, twin in twins.items():
+            entity.attributes |= {k: value for k, value in twin.attributes.items() if k not in marks.attributes}
+        added = [entity for entity in taught.entities if entity.label not in marks.labels]
+        if "Assertion" in marks.attributes:
+            _follow_annotators([entity for entity in added if entity.label == SYMPTOM], gold)
+        for entity in added:
+            entity.why.clear()
+        whole = Document(doc.text, doc.id, entities=added + gold, relations=doc.relations if source.layers else [])
+        whole.settle()
+        return whole
+
+
+_teacher = cache(_Teacher)
 
 
 def _follow_annotators(symptoms: list[Entity], gold: list[Entity]) -> None:

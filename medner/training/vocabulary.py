@@ -56,7 +56,8 @@ def adapt_vocabulary(
     origins["▁"], counts["▁"] = Counter({original.unk_token_id or 0: 1}), 2
 
     pieces = sorted(piece for piece, count in counts.items() if count >= 2 and origins[piece])
-    specials = [original.cls_token_id, original.pad_token_id, original.sep_token_id, original.unk_token_id]
+    hidden = original.mask_token_id or original.unk_token_id  # training hides pieces behind UNKNOWN
+    specials = [original.cls_token_id, original.pad_token_id, original.sep_token_id, hidden]
     old = encoder.get_input_embeddings().get_parameter("weight").detach()
     rows = [old[special or 0] for special in specials] + [_blend(old, origins[piece]) for piece in pieces]
     encoder.set_input_embeddings(torch.nn.Embedding.from_pretrained(torch.stack(rows), freeze=False))
