@@ -24,7 +24,12 @@ PAPER_TASKS = {
     "attributes": {"Patient", "Family_member", "Other", "History_of", "Future"},
 }
 UNACCENTED = str.maketrans("áéíóúüñÁÉÍÓÚÜÑ", "aeiouunAEIOUUN")
-pipeline = cache(medner.load)
+MODELS = ["default"]
+
+
+@cache
+def pipeline(**settings):
+    return medner.load(**{"model": MODELS, **settings})
 
 
 def annotated(documents, **settings):
@@ -169,6 +174,7 @@ def time(data):
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (trials, cases, negation, time)}
-    chosen = arguments(__doc__, list(parts))
+    chosen = arguments(__doc__, list(parts), model="a model; or several, joined by commas, which vote")
+    MODELS[:] = (chosen.model or "default").split(",")
     for part in chosen.only:
         parts[part](chosen.data / "es")

@@ -100,7 +100,8 @@ def assemble(config: Config) -> Pipeline:
         "rules": rules_fingerprint(config.lang, own_rules),
     }
     derived = [stage for stage in stages if stage is mark_incidental or isinstance(stage, Values | Records)]
-    pipeline = Pipeline(config, segment, models, stages, derived, inventory, fingerprints, at_once)
+    order = book.parts["date_order"]
+    pipeline = Pipeline(config, segment, models, stages, derived, inventory, fingerprints, at_once, order)
     if config.behaviour:
         pipeline = _with_behaviour(pipeline)
     return _with_llm(pipeline, llm) if llm else pipeline

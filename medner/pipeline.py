@@ -9,7 +9,7 @@ from medner.config import Config
 from medner.document import Document, Entity, Relation
 from medner.errors import MednerError
 from medner.grammar.rules import Heading, Trust
-from medner.text.dates import note_date
+from medner.text.dates import DAY_FIRST, note_date
 from medner.text.tokens import Tokens
 
 LONGEST_TEXT = 20_000_000  # characters
@@ -85,6 +85,7 @@ class Pipeline:
     inventory: Inventory
     fingerprints: Mapping[str, str]  # of each model, lexicon and set of rules
     characters_at_once: int = 0  # above 0, it works on several texts together, and one process should drive it
+    date_order: str = DAY_FIRST  # of a note's own date, when it is given as text
 
     def __repr__(self) -> str:
         return f"Pipeline({self.config})"
@@ -92,7 +93,7 @@ class Pipeline:
     def __call__(self, text: str, date: datetime.date | str | None = None, id: str | None = None) -> Document:
         """`date` is the note's own, which relative dates such as "hace dos días" count from."""
         _check(text)
-        return next(self.pipe([Document(text, id, date=note_date(date))]))
+        return next(self.pipe([Document(text, id, date=note_date(date, self.date_order))]))
 
     def pipe(self, texts: Iterable[str | Document]) -> Iterator[Document]:
         """Lazily and in order. Of a Document, the text, id, date and meta are read; it is left as it is."""
@@ -110,7 +111,8 @@ class Pipeline:
         for item in texts:
             given = item if isinstance(item, Document) else Document(item)
             _check(given.text)
-            doc = Document(given.text, given.id, self.config.lang, note_date(given.date), meta=dict(given.meta))
+            date = note_date(given.date, self.date_order)
+            doc = Document(given.text, given.id, self.config.lang, date, meta=dict(given.meta))
             drafts.append(Draft(doc, self.segment(doc.text)))
             size += len(doc.text) + 1
             if size > self.characters_at_once:

@@ -50,7 +50,7 @@ def test_explain():
 
 def test_other_languages_do_not_break_it():
     assert json.loads(run("annotate", "El pacient no té febre. No chest pain.").out)["lang"] == "es"
-    assert "it has: es" in run("annotate", "fever", "--lang", "en", code=2).err
+    assert "it has: en, es" in run("annotate", "fever", "--lang", "fr", code=2).err
 
 
 def test_cuda_without_a_gpu_is_a_clear_error():

@@ -196,6 +196,15 @@ def test_a_notes_own_date_in_each_order():
         note_date("04/03/2024", EITHER)
 
 
+def test_a_batch_refuses_a_date_that_reads_both_ways_until_told(tmp_path):
+    table = "id,date,text\n1,03/04/2024,Nausea yesterday.\n"
+    write(tmp_path, {"notes.csv": table, "us.toml": '[parts]\ndate_order = "month-first"'})
+    command = ["batch", "--lang=en", "--model=none", "--workers=1", "--format=jsonl", "--in=notes.csv", "--out"]
+    assert "day-first or month-first" in run(*command, "a", code=1, cwd=tmp_path).err
+    run(*command, "b", "--rules", "us.toml", cwd=tmp_path)
+    assert '"2024-03-03"' in next((tmp_path / "b").glob("*.jsonl")).read_text(encoding="utf-8")
+
+
 def test_a_misspelt_date_order_names_its_line(tmp_path):
     with pytest.raises(MednerError, match=r"own\.toml, line 2: date_order must be"):
         load("en", "none", rules=write(tmp_path, {"own.toml": '[parts]\ndate_order = "US"'}) / "own.toml")

@@ -183,7 +183,7 @@ def test_a_broken_model_is_one_clear_error(tmp_path, part, content):
 
 @pytest.mark.parametrize(
     ("settings", "message"),
-    [({"model": "nope"}, "es-default"), ({"lang": "ca"}, "it has: es"), ({"lexicons": "x"}, "neither")],
+    [({"model": "nope"}, "es-default"), ({"lang": "ca"}, "it has: en, es"), ({"lexicons": "x"}, "neither")],
 )
 def test_unknown_names(settings, message):
     with pytest.raises(MednerError, match=message):

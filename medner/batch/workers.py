@@ -43,7 +43,8 @@ class Renderer:
     def __call__(self, notes: Sequence[Note]) -> list[Result]:
         """Notes go through together, which a GPU or an LLM server needs; if that raises, each goes alone."""
         try:
-            return list(map(self._render, self.pipeline.attempt(list(map(_document, notes)))))
+            documents = [_document(note, self.pipeline.date_order) for note in notes]
+            return list(map(self._render, self.pipeline.attempt(documents)))
         except Exception as error:
             return [Result({}, failure=describe(error))] if len(notes) == 1 else [self([note])[0] for note in notes]
 
@@ -61,13 +62,13 @@ class Renderer:
         return Result(renderings, len(doc.text.split()), dropped=doc.dropped)
 
 
-def _document(note: Note) -> Document:
+def _document(note: Note, date_order: str) -> Document:
     text = note.content if isinstance(note.content, str) else note_text(note.content, note.suffix)
     try:
         text.encode()
     except UnicodeEncodeError:
         raise MednerError("its text holds half of a surrogate pair, which no file can store") from None
-    return Document(text, note.id, date=note_date(note.date), meta=note.meta)
+    return Document(text, note.id, date=note_date(note.date, date_order), meta=note.meta)
 
 
 def _work(pipeline: Pipeline, arguments: tuple[Sequence[str], Sequence[str], Shard], notes: list[Note]) -> list[Result]:

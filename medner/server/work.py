@@ -28,8 +28,8 @@ class Note(BaseModel):
     date: Annotated[Text | None, Field(description="The note's own date: 2024-04-03 or 03/04/2024.")] = None
     id: Text | None = None
 
-    def document(self) -> Document:
-        return Document(self.text, self.id, date=note_date(self.date))
+    def document(self, date_order: str) -> Document:
+        return Document(self.text, self.id, date=note_date(self.date, date_order))
 
 
 class Notes(BaseModel):
@@ -55,12 +55,13 @@ def _view(doc: Document) -> dict[str, Any]:
 
 
 def annotate(pipeline: Pipeline, note: Note, view: bool) -> dict[str, Any]:
-    [doc] = pipeline.pipe([note.document()])
+    [doc] = pipeline.pipe([note.document(pipeline.date_order)])
     return _view(doc) if view else doc.to_dict()
 
 
 def annotate_all(pipeline: Pipeline, notes: Notes) -> dict[str, Any]:
-    return {"documents": [doc.to_dict() for doc in pipeline.pipe(map(Note.document, notes.documents))]}
+    documents = (note.document(pipeline.date_order) for note in notes.documents)
+    return {"documents": [doc.to_dict() for doc in pipeline.pipe(documents)]}
 
 
 @cache
