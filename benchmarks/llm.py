@@ -67,8 +67,9 @@ def marked_up(markup):
     return doc
 
 
-def accuracy(lang, documents, size, folder, url, model):
+def accuracy(lang, documents, given, folder, url):
     """A failed document counts as finding nothing. Japanese examples are the posts outside the sample."""
+    size, model = int(given.size or 10), given.model or "small"
     random.Random(0).shuffle(documents)
     gold, examples = documents[:size], map(marked_up, EXAMPLES[lang]) if lang in EXAMPLES else documents[size:]
     (folder / "examples.jsonl").write_text("".join(map(to_json, examples)), encoding="utf-8")
@@ -76,8 +77,10 @@ def accuracy(lang, documents, size, folder, url, model):
     tasks = {"zero-shot": LABELS, "few-shot": few + LABELS}
     if lang == "ja":
         tasks = {name: task + CAUSED for name, task in tasks.items()}
-        tasks["few-shot, two steps"] = "two_steps = true\n" + tasks["few-shot"]
+        tasks["two-step"] = "two_steps = true\n" + tasks["few-shot"]
     for name, task in tasks.items():
+        if given.strategy not in (None, name):
+            continue
         (folder / "task.toml").write_text(f"max_tokens = 400\nconcurrency = 1\n{task}", encoding="utf-8")
         results = list(load(lang, llm=folder / "task.toml", llm_url=url, llm_model=model).attempt(gold))
         failed = Counter(str(result).partition(";")[0] for result in results if isinstance(result, MednerError))
@@ -113,6 +116,7 @@ def main():
         __doc__,
         ("de", "fr", "ja", "overhead"),
         size="Texts drawn for each language. Default: 10.",
+        strategy="Only zero-shot, few-shot or two-step (Japanese, with examples).",
         url="Another server.",
         model="Its model.",
     )
@@ -129,7 +133,7 @@ def main():
         if languages := [lang for lang in corpora if lang in given.only]:
             with nullcontext(given.url) if given.url else llama_server(folder) as url:
                 for lang in languages:
-                    accuracy(lang, corpora[lang](), int(given.size or 10), folder, url, given.model or "small")
+                    accuracy(lang, corpora[lang](), given, folder, url)
 
 
 if __name__ == "__main__":
