@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from medner.document import Document, Entity
 from medner.evaluation.matching import Key, key_of, overlap_matches
 from medner.text.keys import TOKEN
-from medner.text.tags import tagged
+from medner.text.tags import chunks, tagged
 
 TASKS = ("entities", "attributes", "relations", "concepts")
 STRICT, OVERLAP, FLAT = "", "overlap ", "flat "  # how entities are matched, and what a row's name starts with
@@ -137,14 +137,8 @@ def _items(
 
 
 def _chunks(spans: Sequence[tuple[int, int]], entities: list[Entity]) -> _Items:
-    """What seqeval reads out of the entities' IOB2 tags: each label with its first and last token."""
-    chunks: list[tuple[str, list[int]]] = []
-    for place, (tag, _) in enumerate(tagged(spans, entities)):
-        if tag[0] == "B":
-            chunks.append((tag[2:], []))
-        if tag != "O":
-            chunks[-1][1].append(place)
-    return {(label, (places[0], places[-1])) for label, places in chunks}
+    """What seqeval reads out of the entities' IOB2 tags."""
+    return {(label, (first, stop)) for label, first, stop in chunks(tag for tag, _ in tagged(spans, entities))}
 
 
 def _count(scores: defaultdict[str, Tally], task: str, wanted: _Items, found: _Items) -> None:

@@ -27,3 +27,18 @@ def tagged(spans: Sequence[tuple[int, int]], entities: Iterable[Entity]) -> list
         for i in range(first, bisect_left(starts, entity.end)):
             tags[i] = (f"{'B' if i == first else 'I'}-{entity.label}", entity)
     return tags
+
+
+def chunks(tags: Iterable[str]) -> list[tuple[str, int, int]]:
+    """Each label with its range of tokens. As in seqeval, an I- that continues nothing starts an entity.
+
+    >>> chunks(["B-X", "I-X", "O", "I-X", "I-Y"])
+    [('X', 0, 2), ('X', 3, 4), ('Y', 4, 5)]
+    """
+    found: list[tuple[str, int, int]] = []
+    for place, tag in enumerate(tags):
+        if tag[0] == "I" and found and (found[-1][0], found[-1][2]) == (tag[2:], place):
+            found[-1] = (tag[2:], found[-1][1], place + 1)
+        elif tag != "O":
+            found.append((tag[2:], place, place + 1))
+    return found
