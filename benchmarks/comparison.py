@@ -21,7 +21,8 @@ RUNS = {
 
 
 def main():
-    options = arguments(__doc__, RUNS, out="a folder to keep the reports in", passes="instead of each run's own")
+    own = "instead of each run's own"
+    options = arguments(__doc__, RUNS, out="a folder to keep the reports in", passes=own, sizes=own)
     with tempfile.TemporaryDirectory() as scratch:
         for name in options.only:
             train, dev, sizes, passes = RUNS[name]
@@ -31,7 +32,7 @@ def main():
                 "out": Path(options.out or scratch) / name,
                 "lang": "en",
                 "base": BASE,
-                "sizes": sizes,
+                "sizes": options.sizes or sizes,
                 "passes": options.passes or passes,
             }
             command = [*MEDNER, "compare", "--json", *(f"--{key}={value}" for key, value in settings.items())]
