@@ -10,7 +10,7 @@ from common import MEDNER, arguments, report
 BASE = "sentence-transformers/all-MiniLM-L6-v2"
 # The MedMentions conversion has no training split, so its dev split stands in.
 RUNS = {
-    "ebm": ("ebm-nlp-mod/train.txt", "ebm-nlp-mod/test.txt", "100,all", 5),
+    "ebm": ("ebm-nlp-mod/train.txt", "ebm-nlp-mod/test.txt", "100,all", 4),
     "medmentions": (
         "medmentions-conll/mm_ner_sts.dev.conll.gz",
         "medmentions-conll/mm_ner_sts.test.conll.gz",

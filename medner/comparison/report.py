@@ -58,12 +58,11 @@ def report_page(summary: _Summary, setting: Mapping[str, Any], plot: bytes) -> s
 
 
 def _parts(summary: _Summary, setting: Mapping[str, Any], plot: bytes) -> Iterator[str]:
-    budget = f"{setting['passes']:g} passes over the largest set" + (
-        f", within {setting['minutes']:g} minutes" if setting["minutes"] else ""
-    )
+    budget = f"passes over the largest set: {setting['passes']:g}"
+    budget += f"; minutes in all: {setting['minutes']:g}" if setting["minutes"] else ""
     yield note(
         f"Trained on up to {setting['sizes'][-1]:,} documents and scored on {setting['dev_documents']:,}, with "
-        f"{setting['labels']:,} labels. Both networks: base {setting['base']}, {budget}, seed {setting['seed']}."
+        f"{setting['labels']:,} labels. Base: {setting['base']}; {budget}; seed: {setting['seed']}."
     )
     yield "<h2>Accuracy and speed</h2>" + table(HEADER, table_rows(summary))
     yield note(
