@@ -15,7 +15,7 @@ from medner.neural.features import Hints
 from medner.neural.scheme import Scheme
 from medner.resources import data_folder
 
-FORMAT = 1
+FORMAT = 2  # 1 is the same, but for having no smoothing factors in its graphs
 MANIFEST, SPOTTER, LINKER, TOKENIZER, GAZETTEER = (
     "model.json",
     "spotter.onnx",
@@ -53,7 +53,7 @@ class Bundle:
         advice = "reinstall medner, or copy the model's folder again"
         try:
             manifest = json.loads((folder / MANIFEST).read_bytes())
-            if manifest["format"] != FORMAT:
+            if manifest["format"] > FORMAT:
                 raise MednerError(f"the model in {folder} has format {manifest['format']}; upgrade medner to use it")
             for part, size in manifest["sizes"].items():
                 if not (folder / part).is_file() or (folder / part).stat().st_size != size:

@@ -4,7 +4,7 @@ import json
 import logging
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -18,8 +18,9 @@ from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel
 
 from medner.neural.bundle import LINKER, SPOTTER, Bundle
-from medner.neural.features import CHANNELS, LinkInput, SpanInput, link_input
+from medner.neural.features import CHANNELS, Floats, LinkInput, SpanInput, link_input
 from medner.neural.network import Network
+from medner.neural.smoothing import SUFFIX, smooth, smoothing_factors
 
 _NAMES = "medner.parameters"  # graph metadata: torch's name of each parameter -> the graph's
 _SMALLEST_QUANTISED = 50_000
@@ -41,7 +42,9 @@ class _LinkerGraph(_Graph):
         return self.network.link(states, mentions, nearness[None], *rest)
 
 
-def save_weights(network: Network, folder: Path) -> None:
+def save_weights(network: Network, folder: Path, samples: Iterable[Sequence[Tensor]]) -> None:
+    """`samples` are batches of `Spotter`'s arguments, which show the ranges that int8 must cover."""
+    factors = smoothing_factors(network, samples)
     network = network.cpu().eval()
     network.spotter.encoder.set_attn_implementation("eager")
     tokens = np.arange(5)
@@ -66,10 +69,10 @@ def save_weights(network: Network, folder: Path) -> None:
                 opset_version=17,
                 dynamo=False,
             )
-        _quantise(network, folder / name)
+        _quantise(network, folder / name, factors)
 
 
-def _quantise(network: Network, path: Path) -> None:
+def _quantise(network: Network, path: Path, factors: dict[str, Floats]) -> None:
     model = onnx.load(path)
     arrays = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
     by_content = {array.tobytes(): name for name, array in arrays.items()}
@@ -85,6 +88,7 @@ def _quantise(network: Network, path: Path) -> None:
         for name in _linear_weights(network)
         if network.get_parameter(name).numel() > _SMALLEST_QUANTISED
     }
+    smooth(model.graph, {names[name]: found for name, found in factors.items() if name in names})
     nodes = [node for node in model.graph.node if chosen.intersection(node.input)]
     logging.disable(logging.WARNING)  # its advice to pre-process the graph
     try:
@@ -127,6 +131,8 @@ def load_network(bundle: Bundle) -> Network:
             else:
                 steps = arrays[f"{stored}_quantized"].astype(np.float32) - arrays[f"{stored}_zero_point"]
                 array = steps * arrays[f"{stored}_scale"]
+            if stored + SUFFIX in arrays:
+                array = array * arrays[stored + SUFFIX][:, None]
             weights[name] = torch.tensor(array.T if name in linear else array)
     network.load_state_dict(weights)
     return network.eval()

@@ -40,6 +40,7 @@ from medner.training.teaching import teach
 from medner.training.variation import Swapper
 
 WORK_FOLDER = "training"
+_SAMPLE_TOKENS = 8_000  # that set the ranges for quantising
 _CLOSING_SECONDS = 15  # to write the model
 _DEV_TOKENS_A_SECOND = {"cpu": 2_000, "cuda": 10_000}
 _PRETRAINING_SHARE = 0.4  # of the time given, at most
@@ -111,7 +112,8 @@ def train(
     )
     finished = work / "model"
     finished.mkdir(exist_ok=True)
-    save_weights(network.cpu().with_scheme(shipped), finished)
+    samples = (steps[step].spans for step in range(min(len(steps.schedule), 1 + _SAMPLE_TOKENS // recipe.batch_tokens)))
+    save_weights(network.with_scheme(shipped).to(device), finished, samples)
     encoder = {key: value for key, value in network.spotter.encoder.config.to_dict().items() if not key.startswith("_")}
     finish_bundle(finished, recipe.lang, shipped, recipe.thresholds, encoder, tokenizer, gazetteers.whole)
     scores = _score(finished, recipe.lang, dev[0], device) if dev else None
