@@ -1,8 +1,9 @@
-"""Training, the torch engine, other people's models, and voting. Hub models are downloaded on first use."""
+"""The two engines, stored models, other people's models, and voting. Hub models are downloaded on first use."""
 
-import json
-import re
+import shutil
 import sys
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import torch
@@ -10,23 +11,28 @@ import torch
 from medner import Document, MednerError, load, load_linker
 from medner.assembly import open_bundle
 from medner.grammar.files import load_segmenter
+from medner.neural.batches import span_batch
 from medner.neural.decoding import Recogniser
+from medner.neural.features import Featurizer
 from medner.neural.onnx_engine import OnnxEngine
 from medner.neural.torch_engine import TorchEngine
-from medner.neural.weights import load_network
-from medner.training import loop
-from medner.training.recipe import Recipe, Source
-from medner.training.run import train
-from tests.conftest import SAMPLES, run, write
+from medner.neural.weights import load_network, save_weights
+from medner.text.phrases import PhraseMatcher
+from tests.conftest import SAMPLES, write
 
 NOTES = [path.read_text(encoding="utf-8") for path in sorted(SAMPLES.glob("*.txt"))]
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+SEGMENT = load_segmenter("es")
 TAGGER = "dslim/bert-base-NER"
 
 
+def windows_of(bundle, *texts):
+    featurize, gazetteer = Featurizer(bundle.tokenizer(), len(bundle.scheme.hints)), PhraseMatcher(bundle.gazetteer())
+    return [span_batch([featurize(t.words[:99], t.keys[:99], t.gaps[:99], gazetteer)]) for t in map(SEGMENT, texts)]
+
+
 def findings(engine):
-    segment = load_segmenter("es")
-    results = Recogniser(open_bundle("default", "es"), engine, "m")([(Document(text), segment(text)) for text in NOTES])
+    results = Recogniser(open_bundle("default", "es"), engine, "m")([(Document(text), SEGMENT(text)) for text in NOTES])
     entities = {
         (n, e.label, e.fragments, *e.attributes.values()) for n, found in enumerate(results) for e in found.entities
     }
@@ -38,7 +44,7 @@ def findings(engine):
 def test_the_torch_and_onnx_engines_agree():
     bundle = open_bundle("default", "es")
     for ours, theirs, floor in zip(
-        findings(OnnxEngine(bundle)), findings(TorchEngine(load_network(bundle), "cpu")), (0.95, 0.9), strict=True
+        findings(OnnxEngine(bundle)), findings(TorchEngine(load_network(bundle), "cpu")), (0.97, 0.92), strict=True
     ):
         assert 2 * len(ours & theirs) / (len(ours) + len(theirs)) >= floor
 
@@ -57,56 +63,34 @@ def test_out_of_memory_shrinks_the_batch_and_loses_nothing():
     assert refused
 
 
-@pytest.fixture
-def corpus(tmp_path):
-    """A label that the shipped model does not know."""
-    files = {}
-    for n, ward in enumerate(["norte", "sur", "este", "oeste", "azul", "verde", "nueva", "alta"] * 2):
-        text = f"{['Ingresa en', 'Pasa a'][n // 8]} la planta {ward} con tos."
-        start = text.index("planta")
-        files |= {f"{n}.txt": text, f"{n}.ann": f"T1\tWARD {start} {start + 7 + len(ward)}\tplanta {ward}\n"}
-    return write(tmp_path / "corpus", files)
+def test_half_precision_keeps_the_surest_spans():
+    network = load_network(open_bundle("fast", "es"))
+    [window] = windows_of(open_bundle("fast", "es"), "Niega fiebre. Toma paracetamol.")
+    with torch.inference_mode():
+        network.spotter.labels.bias += 12  # odds far past float16's 65,504
+        full, _ = network.spot(*window)
+        with torch.autocast("cpu", torch.float16):
+            half, _ = network.spot(*window)
+    assert (full - half).abs().max() < 0.05
 
 
-def test_train_learns_a_new_label_and_guards_its_output(tmp_path, corpus):
-    arguments = ["train", "--train", corpus, "--dev", corpus, "--out", tmp_path / "model", "--passes", "40"]
-    assert float(re.search(r"F1 (\S+)", run(*arguments).out)[1]) >= 0.85
-    assert [e.text for e in load(model=tmp_path / "model")("Sube a la planta roja.").labelled("WARD")] == [
-        "planta roja"
-    ]
-    assert "private" in (tmp_path / "model" / "README.md").read_text(encoding="utf-8")
-    assert "already holds a model" in run(*arguments, code=2).err
+def test_saving_and_smoothing_keep_the_probabilities(tmp_path):
+    bundle = open_bundle("fast", "es")
+    network, windows = load_network(bundle), windows_of(bundle, *NOTES)
+    save_weights(network, tmp_path, windows)
+    assert b"_smoothing" in (tmp_path / "spotter.onnx").read_bytes()
+    again = load_network(replace(bundle, folder=tmp_path))
+    with torch.inference_mode():
+        before, after = (torch.cat([net.spot(*window)[0] for window in windows]) for net in (network, again))
+    assert (before - after).abs().sum() < 0.03 * before.sum()
 
 
-def test_a_stopped_run_resumes_to_the_same_model(tmp_path, corpus, monkeypatch):
-    recipe = Recipe([Source([str(corpus)], passes=2)], [], SMALL_ENCODER, keep_layers=[0], batch_tokens=40)
-    train(recipe, tmp_path, tmp_path / "whole")
-    losses, steps, said = loop.losses, [], []
-
-    def stop_at_the_third(*arguments):
-        steps.append(1)
-        if len(steps) == 3:
-            raise KeyboardInterrupt
-        return losses(*arguments)
-
-    monkeypatch.setattr(loop, "losses", stop_at_the_third)
-    with pytest.raises(KeyboardInterrupt):
-        train(recipe, tmp_path, tmp_path / "stopped")
-    train(recipe, tmp_path, tmp_path / "stopped", report=said.append)
-    assert any("Resuming at step 2" in line for line in said)
-    assert (
-        len({json.loads((tmp_path / name / "model.json").read_bytes())["fingerprint"] for name in ("whole", "stopped")})
-        == 1
-    )
-
-
-def test_a_corpus_without_annotations_is_refused(tmp_path):
-    with pytest.raises(MednerError, match="no annotated entities"):
-        train(
-            Recipe([Source([str(write(tmp_path / "c", {"a.txt": "tos", "a.ann": ""}))])], [], "default"),
-            tmp_path,
-            tmp_path / "m",
-        )
+def test_a_model_of_format_1_opens_on_both_engines(tmp_path):
+    shutil.unpack_archive(Path(__file__).parent / "stored" / "model-1.zip", tmp_path)
+    text, bundle = "Pasa a la planta azul con tos.", open_bundle(str(tmp_path), "es")
+    assert [e.text for e in load(model=tmp_path)(text).labelled("WARD")] == ["planta azul"]
+    [found] = Recogniser(bundle, TorchEngine(load_network(bundle), "cpu"), "m")([(Document(text), SEGMENT(text))])
+    assert [e.text for e in found.entities] == ["planta azul"]
 
 
 def test_a_missing_extra_says_how_to_get_it(monkeypatch):

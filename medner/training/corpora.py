@@ -9,10 +9,15 @@ from pathlib import Path
 
 from medner.document import Document
 from medner.errors import MednerError
+from medner.examples import parse_markup
 from medner.formats.corpus import read_corpus
+from medner.grammar.files import load_rules
 from medner.text.files import decode, read_text
 from medner.text.tokens import Segmenter, Tokens
 from medner.training.recipe import Source
+
+_EXAMPLES_A_TEXT = 6
+_REHEARSED = 0.2  # tokens for each token of the corpora
 
 
 @dataclass
@@ -48,6 +53,20 @@ def load_corpus(source: Source, data: Path, segment: Segmenter) -> Corpus:
             doc.relations = []
         doc.settle()
     return Corpus(source, documents, [segment(doc.text) for doc in documents])
+
+
+def rehearsal(lang: str, beside: list[Corpus], segment: Segmenter) -> Corpus:
+    """The rules' example sentences, for a teacher to label.
+
+    A model forgets negation, doubt and time if the only text that it goes on reading has little of them.
+    """
+    examples = [parse_markup(example)[0] for rule in load_rules(lang).rules for example in rule.examples]
+    count = len(examples) // _EXAMPLES_A_TEXT + 1
+    texts = [" ".join(examples[first::count]) for first in range(count)]  # so that unlike sentences meet
+    tokens = list(map(segment, texts))
+    read = sum(corpus.source.passes * sum(map(len, corpus.tokens)) for corpus in beside)
+    passes = _REHEARSED * read / sum(map(len, tokens))
+    return Corpus(Source(["the rules' examples"], passes, layers=[], taught=True), list(map(Document, texts)), tokens)
 
 
 def _add_layer(documents: list[Document], layer: list[Document]) -> list[Document]:

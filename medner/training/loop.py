@@ -64,6 +64,7 @@ def set_dropout(encoder: nn.Module, share: float, device: str) -> None:
 
 def optimise(
     objective: nn.Module,
+    settled: Sequence[nn.Module],
     recipe: Recipe,
     steps: Steps,
     checkpoint: Path,
@@ -71,8 +72,11 @@ def optimise(
     report: Callable[[str], None],
     check: Callable[[], str] | None = None,
 ) -> None:
-    """Minimise the losses that `objective` names. With `seconds`, the schedule ends then at the latest."""
-    pretrained = list(objective.get_submodule("network.spotter.encoder").parameters())
+    """Minimise the losses that `objective` names. With `seconds`, the schedule ends then at the latest.
+
+    `settled` parts know most of their job already, and get the lower learning rate.
+    """
+    pretrained = [parameter for module in settled for parameter in module.parameters()]
     device, total = pretrained[0].device, len(steps.schedule)
     groups = [
         {"params": pretrained, "peak": recipe.learning_rate},

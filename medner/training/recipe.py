@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +43,7 @@ class SwapList:
 @dataclass(frozen=True)
 class Recipe:
     sources: list[Source]
-    dev: list[Source]
+    dev: list[Source]  # each is scored as training goes, and the first at the end
     base: str
     lang: str = "es"
     teacher: str | None = None  # a medner model to imitate; the base, if any source is taught
@@ -67,12 +67,15 @@ class Recipe:
 
 
 def read_recipe(path: Path) -> Recipe:
-    """With `extends`, the recipe of that name, in the same folder, gives every setting that this one lacks."""
+    """With `extends`, the recipe of that name, in the same folder, gives every setting that this one lacks.
+    `repeats` multiplies every source's passes."""
     settings: dict[str, Any] = dict(Toml(path))
     if parent := settings.pop("extends", None):
         settings = {**Toml(path.parent / parent), **settings}
     try:
         sources = [Source(**source) for source in settings.pop("source", [])]
+        repeats = settings.pop("repeats", 1)
+        sources = [replace(source, passes=source.passes * repeats) for source in sources]
         dev = [Source(**source) for source in settings.pop("dev", [])]
         swap_lists = [SwapList(**listed) for listed in settings.pop("swap_list", [])]
         return Recipe(sources, dev, swap_lists=swap_lists, **settings)

@@ -12,6 +12,8 @@ from itertools import chain
 from pathlib import Path
 
 import torch
+from tokenizers import Tokenizer
+from torch import nn
 
 from medner.assembly import assemble, choose_device, open_bundle
 from medner.config import Config
@@ -19,13 +21,14 @@ from medner.errors import MednerError
 from medner.evaluation.scores import Scores, score
 from medner.grammar.files import load_segmenter
 from medner.neural.bundle import MANIFEST, finish_bundle
-from medner.neural.features import Featurizer
+from medner.neural.features import Featurizer, Hints
 from medner.neural.network import Network
+from medner.neural.scheme import Scheme
 from medner.neural.torch_engine import place
 from medner.neural.weights import load_network, save_weights
 from medner.text.keys import TOKEN
 from medner.training.card import model_card
-from medner.training.corpora import Corpus, listed_terms, load_corpus, plain_texts
+from medner.training.corpora import Corpus, listed_terms, load_corpus, plain_texts, rehearsal
 from medner.training.examples import BatchMaker
 from medner.training.gazetteer import mine_gazetteers
 from medner.training.labelling import scheme_of, with_layers
@@ -65,6 +68,8 @@ def train(
     dev = [load_corpus(source, data, segment) for source in recipe.dev]
     kept = open_bundle(recipe.base, recipe.lang) if recipe.keep_labels else None
     recipe = with_layers(recipe, corpora, kept.scheme if kept else None)
+    if kept:
+        corpora.append(rehearsal(recipe.lang, corpora, segment))
     lists = {Path(path).parent.name: listed_terms(data / path, column) for path, column in recipe.term_lists.items()}
     swaps = [
         (listed.label, term) for listed in recipe.swap_lists for term in listed_terms(data / listed.path, listed.column)
@@ -89,13 +94,14 @@ def train(
     steps = Steps(Schedule(corpora, recipe.batch_tokens, recipe.seed), make, recipe.seed)
     guide = Guide(load_network(teacher), network, device) if teacher else None
     objective = Objective(network, guide, imitate_states=bool(recipe.teacher)).to(device)
-    closing = _CLOSING_SECONDS + sum(len(t) for corpus in dev for t in corpus.tokens) / _DEV_TOKENS_A_SECOND[device]
+    closing = _CLOSING_SECONDS + sum(map(len, dev[0].tokens if dev else ())) / _DEV_TOKENS_A_SECOND[device]
 
     def seconds_left() -> float | None:
         return minutes and max(60 * minutes - (time.monotonic() - began) - closing, 30 * minutes)
 
     report(f"Training on {sum(len(corpus.documents) for corpus in corpora):,} documents, on {device}.")
-    torch.backends.cuda.matmul.fp32_precision = "tf32"
+    if device == "cuda":
+        torch.backends.cuda.matmul.fp32_precision = "tf32"
     gc.freeze()  # the corpora are millions of objects that each collection would walk
     try:
         if recipe.pretraining_passes:
@@ -103,19 +109,16 @@ def train(
             seconds = minutes and 60 * minutes * _PRETRAINING_SHARE
             _pretrain(network, recipe, corpora + unlabelled, featurize, work, seconds, report)
         monitor = Monitor(network, tokenizer, gazetteers.whole, recipe.thresholds, dev, device)
-        optimise(objective, recipe, steps, work / "checkpoint.pt", seconds_left(), report, monitor if dev else None)
+        settled: list[nn.Module] = [network.spotter.encoder]
+        if kept and (scheme.values, scheme.relations) == (kept.scheme.values, kept.scheme.relations):
+            settled.append(network.linker)
+        check = monitor if dev else None
+        optimise(objective, settled, recipe, steps, work / "checkpoint.pt", seconds_left(), report, check)
     finally:
         gc.unfreeze()
 
-    shipped = replace(
-        scheme, layers={name: labels for name, labels in scheme.layers.items() if name not in recipe.helpers}
-    )
     finished = work / "model"
-    finished.mkdir(exist_ok=True)
-    samples = (steps[step].spans for step in range(min(len(steps.schedule), 1 + _SAMPLE_TOKENS // recipe.batch_tokens)))
-    save_weights(network.with_scheme(shipped).to(device), finished, samples)
-    encoder = {key: value for key, value in network.spotter.encoder.config.to_dict().items() if not key.startswith("_")}
-    finish_bundle(finished, recipe.lang, shipped, recipe.thresholds, encoder, tokenizer, gazetteers.whole)
+    shipped = _write(network, recipe, steps, tokenizer, gazetteers.whole, finished)
     scores = _score(finished, recipe.lang, dev[0], device) if dev else None
     (finished / "README.md").write_text(model_card(recipe, corpora, shipped, scores), encoding="utf-8")
     for file in sorted(finished.iterdir(), key=lambda file: file.name == MANIFEST):
@@ -141,7 +144,21 @@ def _pretrain(
         Schedule(texts, recipe.batch_tokens, recipe.seed), partial(masked_batch, texts, featurize), recipe.seed
     )
     objective = MaskedWords(network).to(network.spotter.encoder.device)
-    optimise(objective, recipe, steps, work / "pretraining.pt", seconds, report)
+    optimise(objective, [network.spotter.encoder], recipe, steps, work / "pretraining.pt", seconds, report)
+
+
+def _write(
+    network: Network, recipe: Recipe, steps: Steps, tokenizer: Tokenizer, gazetteer: dict[str, Hints], folder: Path
+) -> Scheme:
+    """The model without its helper layers."""
+    layers = {name: labels for name, labels in network.scheme.layers.items() if name not in recipe.helpers}
+    scheme, encoder = replace(network.scheme, layers=layers), network.spotter.encoder
+    samples = (steps[step].spans for step in range(min(len(steps.schedule), 1 + _SAMPLE_TOKENS // recipe.batch_tokens)))
+    folder.mkdir(exist_ok=True)
+    save_weights(network.with_scheme(scheme).to(encoder.device), folder, samples)
+    settings = {key: value for key, value in encoder.config.to_dict().items() if not key.startswith("_")}
+    finish_bundle(folder, recipe.lang, scheme, recipe.thresholds, settings, tokenizer, gazetteer)
+    return scheme
 
 
 def _score(folder: Path, lang: str, dev: Corpus, device: str) -> Scores:

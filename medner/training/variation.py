@@ -91,7 +91,8 @@ class Swapper:
 
         Entities around a swapped one stretch with it; those inside it, or across its edge, are gone.
         """
-        pools, changed = self._pools[corpus], set()
+        pools = self._pools[corpus]
+        changed: set[Entity] = set()
         cues = [entity for entity in places if entity.label in CUE_LABELS]
         for entity in list(places):
             if entity not in places or chance.random() >= _SWAPPED_MENTIONS or any(map(entity.overlaps, cues)):
