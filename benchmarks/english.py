@@ -11,7 +11,7 @@ from common import arguments, count_words, report
 from linking import top_1
 
 import medner
-from medner.assembly import open_lexicons
+from medner.assembly.lexicons import open_lexicons
 from medner.evaluation.scores import Tally, score
 from medner.stages.lexicon import TermMatches
 from medner.terminology.store import Spelling

@@ -5,7 +5,8 @@ import os
 import threading
 from functools import cache
 
-from medner.assembly import assemble, assemble_linker, open_lexicons
+from medner.assembly import assemble
+from medner.assembly.lexicons import assemble_linker, open_lexicons
 from medner.config import Names, configure
 from medner.document import Document
 from medner.linking.linker import Linker

@@ -419,3 +419,9 @@ def test_cohort(tmp_path):
         "D",
     }
     assert cohort("--with", "x'); DROP TABLE asked; --") == []
+
+
+def test_a_readme_does_not_hide_the_tables_beside_it(tmp_path):
+    notes = write(tmp_path / "in", {"README.md": "Notes of 2024.", "notes.csv": "id,text\na,Tiene asma."})
+    run("batch", "--in", notes, "--out", tmp_path / "out", "--model", "none")
+    assert [path.name for path in (tmp_path / "out").glob("*.ann")] == ["a.ann"]

@@ -220,3 +220,8 @@ def test_an_unsupported_language_is_a_clear_error():
     with pytest.raises(MednerError, match="no language 'fr'; it has: en, es"):
         load("fr")
     assert "no language 'fr'" in run("lexicon", "list", "--lang", "fr", code=2).err
+
+
+def test_with_the_model_a_normal_examination_has_no_disorder():
+    doc = load(lang="en")("Neck supple. Lungs clear. Abdomen nontender. Normal sinus rhythm. No SOB. Has asthma.")
+    assert [e.text for e in doc.labelled("DISO") if e.affirmed] == ["asthma"]

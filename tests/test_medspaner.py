@@ -69,14 +69,14 @@ def test_mistakes_name_their_line(tmp_path, files, message):
 
 def test_exception_lists(tmp_path):
     rules = (
-        "\ufeff# ours\nvómito/DISO|O  # any inflection\ncarpeta/O|CHEM\nANY-LEMMA/Dose|O\nleve/O asma/DISO|O\n"
+        "\ufeff# ours\nvómito/DISO|O  # any inflection\ndevuelve/O|CHEM\nANY-LEMMA/Dose|O\nleve/O asma/DISO|O\n"
         "con/O anemia/DISO|PROC\n"
     )
     doc = load(rules=write(tmp_path, {"e.txt": rules}) / "e.txt")(
         "Tiene vómitos y asma. Toma 5 mg. Se lee y se devuelve la carpeta. Acude con anemia. Tiene anemia."
     )
     assert [(e.text, e.label) for e in doc.labelled("DISO", "CHEM", "PROC", "Dose")] == [
-        ("asma", "DISO"), ("carpeta", "CHEM"), ("anemia", "PROC"), ("anemia", "DISO"),
+        ("asma", "DISO"), ("devuelve", "CHEM"), ("anemia", "PROC"), ("anemia", "DISO"),
     ]  # fmt: skip
 
 

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from medner import Document, MednerError, load, load_linker
-from medner.assembly import open_bundle
+from medner.assembly.models import open_bundle
 from medner.grammar.files import load_segmenter
 from medner.neural.batches import span_batch
 from medner.neural.decoding import Recogniser

@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from medner import MednerError, load, load_linker
-from medner.assembly import linking_rules, open_lexicons
+from medner.assembly.lexicons import linking_rules, open_lexicons
 from medner.terminology.importers.files import File, Options
 from medner.terminology.importers.obo import rows as obo_rows
 from medner.terminology.rows import Term
@@ -372,3 +372,10 @@ def test_link_command_gives_a_line_for_each_line():
 def test_a_file_that_is_no_store_is_refused(tmp_path):
     with pytest.raises(MednerError, match="not a medner lexicon"):
         store(write(tmp_path, {"x.sqlite": "hello"}) / "x.sqlite")
+
+
+@pytest.mark.parametrize("label", ["", "WARD"])
+def test_a_term_without_a_known_label_is_denied_like_a_disorder(tmp_path, label):
+    terms = write(tmp_path, {"own.tsv": f"term\tcode\tlabel\nzumbiflora\tZ1\t{label}"}) / "own.tsv"
+    doc = load(lexicons=terms, model="none")("Sin zumbiflora. Tiene zumbiflora. Su madre tuvo zumbiflora.")
+    assert [e.affirmed for e in doc.entities if e.text == "zumbiflora"] == [False, True, False]

@@ -136,3 +136,8 @@ def test_tables_round_trip_under_any_separator_and_title(rows, mark, title):
     csv.writer(buffer, delimiter=mark).writerows([("ID", "Texto"), *rows])
     table = read_table("t.csv", lambda: io.BytesIO((title + buffer.getvalue()).encode()), {"text": ["texto"]})
     assert [tuple(row) for _, row in table.rows] == rows
+
+
+@pytest.mark.parametrize("text", ["fiebre\u200b", "\u00ad", "a\u2060b"])
+def test_a_short_utf8_text_with_an_invisible_character_stays_utf8(text):
+    assert decode(text.encode()) == text

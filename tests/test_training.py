@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from medner import Document, MednerError, load
 from medner.grammar.files import load_segmenter
 from medner.neural.windows import Window
-from medner.training.corpora import Corpus
+from medner.training.corpora import Corpus, load_dev
 from medner.training.objective import Objective
 from medner.training.recipe import Recipe, Source, read_recipe
 from medner.training.run import train
@@ -98,6 +98,20 @@ def test_a_bad_corpus_is_refused_before_anything_is_written(tmp_path, files, mes
     with pytest.raises(MednerError, match=message):
         train(Recipe([Source([str(write(tmp_path / "c", files))])], [], "default"), tmp_path, tmp_path / "m")
     assert not (tmp_path / "m").exists()
+
+
+@pytest.mark.parametrize(("sound", "kept"), [(60, True), (5, False)])
+def test_a_stray_faulty_dev_document_is_left_out_but_a_bad_dev_corpus_is_refused(tmp_path, sound, kept):
+    files = {
+        f"{n}.{suffix}": text for n in range(sound) for suffix, text in (("txt", "tos"), ("ann", "T1\tDISO 0 3\ttos"))
+    }
+    source, said = Source([str(write(tmp_path, {**files, "bad.txt": "con tos", "bad.ann": "T1\tDISO 3 6\ttos"}))]), []
+    if kept:
+        assert len(load_dev(source, tmp_path, SEGMENT, said.append).documents) == sound
+        assert "bad.ann, line 1" in said[0]
+    else:
+        with pytest.raises(MednerError, match=r"bad\.ann, line 1"):
+            load_dev(source, tmp_path, SEGMENT, said.append)
 
 
 def test_the_shipped_recipes_load():

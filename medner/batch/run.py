@@ -32,6 +32,7 @@ _EDITED = "a file that medner did not write, or that was edited since, is in the
 _AMONG_INPUTS = "brat needs a UTF-8 copy of it, which would land on or among the inputs; choose another output folder"
 
 Planned = Note | Outcome
+_ABOUT_THE_FOLDER = ("readme", "leeme", "léeme", "source", "license", "licence")  # no notes, beside tables
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def open_inputs(job: Job) -> Inputs:
     found = []
     for name in walk(origin, job.out.resolve()) if origin.is_dir() else [origin.name]:
         if isinstance(name, str) and not Path(name).name.startswith((".", "_SUCCESS", "~$")):
-            if Path(name).suffix.lower() in SUFFIXES:
+            if Path(name).suffix.lower() in SUFFIXES and Path(name).stem.lower() not in _ABOUT_THE_FOLDER:
                 return file_inputs(origin, job.out)
             found += [origin / name if origin.is_dir() else origin] * (Path(name).suffix.lower() in tables.SUFFIXES)
     if found and job.out.resolve() == origin.resolve():

@@ -67,7 +67,7 @@ def run_job(settings: Config, job: Job) -> None:
     """With progress, a closing summary and the exit status."""
     started = time.monotonic()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with _progress() as progress:
+    with progress_bar() as progress:
         summary = run_batch(settings, job, progress)
     _summarise(summary, job.out, time.monotonic() - started)
     raise typer.Exit(1 if summary.counts[Status.FAILED] else 0)
@@ -81,7 +81,7 @@ def _shard(text: str) -> Shard:
 
 
 @contextmanager
-def _progress() -> Iterator[Callable[[int, int | None], None]]:
+def progress_bar() -> Iterator[Callable[[int, int | None], None]]:
     """A bar on a terminal; a line now and then in a log."""
     if not sys.stderr.isatty():
         last = time.monotonic()

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from medner.assembly import open_lexicons
+from medner.assembly.lexicons import open_lexicons
 from medner.batch.cohort import COLUMNS, find_cohort
 from medner.cli import common
 from medner.config import configure

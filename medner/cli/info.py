@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from medner.assembly import assemble, choose_device
+from medner.assembly import assemble
+from medner.assembly.models import choose_device
 from medner.batch.processes import every_core
 from medner.cli import common
 from medner.config import configure

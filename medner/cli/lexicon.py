@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from medner.api import load_linker
-from medner.assembly import linking_rules, open_lexicons
+from medner.assembly.lexicons import linking_rules, open_lexicons
 from medner.cli import common
 from medner.config import configure
 from medner.errors import MednerError

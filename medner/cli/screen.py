@@ -14,7 +14,7 @@ import typer
 from medner.batch.notes import Note
 from medner.batch.tables import Columns
 from medner.cli import common, reading
-from medner.cli.batch import _progress
+from medner.cli.batch import progress_bar
 from medner.config import configure
 from medner.errors import MednerError
 from medner.formats.tables import spreadsheet_rows
@@ -82,7 +82,7 @@ def screen(
                     yield dict(zip(_FIELDS, cells, strict=True)) | others
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with _progress() as progress:
+    with progress_bar() as progress:
         found = rows(notes.texts(progress) if notes else [(Note("1", "", "", ""), common.argument_text(text or ""))])
         if out is None:
             for row in found:

@@ -11,7 +11,7 @@ import typer
 from medner.assembly import assemble
 from medner.batch.tables import Columns
 from medner.cli import common, reading
-from medner.cli.batch import _progress
+from medner.cli.batch import progress_bar
 from medner.errors import MednerError
 from medner.text.files import opener, read_text
 from medner.text.tables import WORKBOOKS, NoHeaderError, read_table
@@ -52,7 +52,7 @@ def terms(
     given = [seed for value in seeds or () for seed in _seeds(value)]
     notes = Notes(origin, Columns(text_column, id_column), out)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with new_file(out, list(DELIMITERS), overwrite) as stream, _progress() as progress:
+    with new_file(out, list(DELIMITERS), overwrite) as stream, progress_bar() as progress:
         texts = (text for _, text in notes.texts(progress))
         found = find_terms(texts, assemble(settings), seeds=given, top=top, min_count=min_count)
         write_rows(found, stream, out.suffix)

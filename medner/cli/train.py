@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from medner.cli import common
+from medner.cli.corpus import Skip
 from medner.cli.evaluate import print_scores
 from medner.config import configure
 from medner.errors import MednerError, extra
@@ -37,6 +38,7 @@ def train(
         ),
     ] = None,
     minutes: Annotated[float | None, typer.Option(min=0.01, help="Fit the whole run into this time.")] = None,
+    skip: Skip = None,
     recipe: Annotated[Path | None, typer.Option(help="A recipe with several corpora, instead of --train.")] = None,
     data: Annotated[Path, typer.Option(help="The folder that a recipe's paths start from.")] = Path(),
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a model or another run in --out.")] = False,
@@ -50,7 +52,8 @@ def train(
         plan = read_recipe(recipe)
     elif corpus and not recipe:
         passes = passes or (_MOST_PASSES if minutes else _PASSES)
-        plan = Recipe([Source([str(corpus)], passes)], [Source([str(dev)])] if dev else [], "default", settings.lang)
+        sources = [Source([str(path)], passes, skip=skip or []) for path in (corpus, dev) if path]
+        plan = Recipe(sources[:1], sources[1:], "default", settings.lang)
     else:
         raise MednerError("give either --train or --recipe")
     plan = replace(plan, base=base or plan.base, keep_labels=keep_labels or plan.keep_labels)

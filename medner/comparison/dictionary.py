@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from medner.assembly import assemble, linking_rules
+from medner.assembly import assemble
+from medner.assembly.lexicons import linking_rules
 from medner.config import NO_MODEL, Config
 from medner.document import Document
 from medner.pipeline import Draft, Pipeline, Stage

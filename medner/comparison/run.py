@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, takewhile
 from pathlib import Path
 
-from medner.assembly import assemble, choose_device
+from medner.assembly import assemble
+from medner.assembly.models import choose_device
 from medner.comparison.dictionary import dictionary_alone, write_dictionary
 from medner.comparison.plan import Plan
 from medner.comparison.results import BIO, DICTIONARY, HYBRID, LLM, NAMES, SPAN, Point, Results, Speed

@@ -13,7 +13,7 @@ from medner.batch.run import Job, open_inputs
 from medner.batch.tables import Columns
 from medner.errors import MednerError, describe
 from medner.formats.notes import note_text
-from medner.pipeline import _check
+from medner.pipeline import check_size_and_type
 from medner.text.files import writing_whole
 
 DELIMITERS = {".tsv": "\t", ".csv": ","}
@@ -21,7 +21,7 @@ DELIMITERS = {".tsv": "\t", ".csv": ","}
 
 def check_text(text: str) -> str:
     """The pipeline's own limits hold here too."""
-    _check(text)
+    check_size_and_type(text)
     return text
 
 

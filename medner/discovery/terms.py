@@ -11,7 +11,7 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from medner.api import load
-from medner.assembly import linking_rules, open_lexicons
+from medner.assembly.lexicons import linking_rules, open_lexicons
 from medner.discovery.files import DELIMITERS, check_text, new_file
 from medner.discovery.index import Groups, Index, on_one_line
 from medner.discovery.language import load_language

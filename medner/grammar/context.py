@@ -1,6 +1,7 @@
 """ConText: which entities each cue reaches. One engine serves negation, doubt, time and subject."""
 
 import unicodedata
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -21,6 +22,7 @@ _ENTITY = "<entity>"  # in a cue's `before`: an entity follows
 POSITIONS: dict[str, list[str]] = {"end": [], "start": [], "field": [], "entity": []}
 _LONGEST_ASIDE = 12
 _LONGEST_DETOUR = 1
+_LONGEST_ITEM = 6  # tokens
 OUT_OF_SCOPE = Cue(id="out-of-scope", phrases=[], marks="Affirmed", means=NEW_CLAUSE)
 
 _Target = tuple[Entity, bool]  # and whether it is reached directly
@@ -74,8 +76,35 @@ class _Scene:
         """The token after each entity that opens at this one."""
         return (self.tokens.covering(entity.start, entity.end)[1] for entity in self.opening.get(first, ()))
 
+    def is_cue(self, i: int) -> bool:
+        return ("Assertion", i) in self.hits or any(e.label in CUE_LABELS for e in self.opening.get(i, ()))
+
     def ends(self, i: int, mark: str) -> bool:
         return mark in self.stops.get(i, ()) or mark in self.pauses.get(i, ())
+
+
+def _is_an_item_of_its_own(scene: _Scene, first: int) -> bool:
+    """Whether the line that starts here is in a list where each denial names its own finding, as "No fever" does."""
+    tokens, sentences = scene.tokens, scene.tokens.sentences
+    own = bisect_left(sentences, (first, 0))
+    if any(map(scene.is_cue, range(*sentences[own]))):
+        return False
+
+    def names_its_finding(start: int, stop: int) -> bool:
+        return (
+            scene.is_cue(start)
+            and stop - start <= _LONGEST_ITEM
+            and not scene.is_cue(stop - 1)
+            and stop - 1 in scene.closing
+        )
+
+    for start, stop in sentences[own + 1 : own + 2]:
+        if scene.is_cue(start) and not names_its_finding(start, stop):
+            return False  # an answer on the next line
+    for start, stop in reversed(sentences[max(0, own - _LONGEST_ASIDE) : own]):
+        if tokens.keys[stop - 1] == ":" or any(map(scene.is_cue, range(start, stop))):
+            return names_its_finding(start, stop)
+    return False
 
 
 class ContextEngine:
@@ -119,23 +148,23 @@ class ContextEngine:
                     yield Verdict(entity, mark, cue, tokens.offsets(hit.first, hit.stop), direct)
 
     def _barrier(self, scene: _Scene, entity: Entity) -> int | None:
-        """The firm terminator between an entity that comes negated or doubted and every cue that could have said so."""
+        """The firm terminator or line start between an entity that comes negated or doubted and every cue that
+        could have said so."""
         if (mark := entity.attributes.get("Assertion")) not in CUES:
             return None
         tokens = scene.tokens
         first, stop = tokens.covering(entity.start, entity.end)
 
-        def is_cue(i: int) -> bool:
-            return ("Assertion", i) in scene.hits or any(e.label in CUE_LABELS for e in scene.opening.get(i, ()))
-
-        if any(map(is_cue, range(first, stop + 1))):
+        if tokens.gaps[first] >= Gap.LINE and _is_an_item_of_its_own(scene, first):
+            return first
+        if any(map(scene.is_cue, range(first, stop + 1))):
             return None
         for i in range(first - 1, max(first - _LONGEST_ASIDE, -1), -1):
             if tokens.gaps[i + 1] >= Gap.SENTENCE:
                 break
             if tokens.keys[i] == ";" or (i in scene.barriers and mark in scene.stops[i]):
                 return i
-            if is_cue(i):
+            if scene.is_cue(i):
                 break
         return None
 

@@ -1,9 +1,11 @@
 """The kinds of rule that a rule file can hold. docs/rules.md describes every field."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from medner.labels import INCIDENTAL, UNMARKED_VALUES
+from medner.errors import MednerError
+from medner.labels import INCIDENTAL, SCHEME, UNMARKED_VALUES
 
 # What a rule's finding does when the model disagrees: it wins, it only fills a blank, or it counts only with no model.
 Trust = Literal["override", "fill", "fallback"]
@@ -98,6 +100,7 @@ class Pattern(Rule):
 class Exemption(Rule):
     """Relabels or removes the entities that are one of these phrases, in any inflection; "*" is any phrase.
 
+    "* word" and "word *" are any phrase with that last or first word.
     As a label, "none" is no entity.
     """
 
@@ -125,3 +128,11 @@ class RuleBook:
     @property
     def rules(self) -> list[Rule]:
         return [*self.cues, *self.terminators, *self.headings, *self.patterns, *self.exemptions]
+
+    def liken(self, likes: Mapping[str, str]) -> None:
+        """Have the rules treat each label as they do the one that it is like."""
+        if unknown := [like for like in likes.values() if like not in SCHEME]:
+            raise MednerError(f"a label cannot be like {unknown[0]!r}; medner's labels are {', '.join(sorted(SCHEME))}")
+        rules: list[Cue | Heading] = [*self.cues, *self.headings]
+        for listed in [*self.lists.values(), *(rule.labels for rule in rules)]:
+            listed += [label for label, like in likes.items() if like in listed and label not in listed]

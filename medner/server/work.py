@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from medner.assembly import assemble_linker, open_lexicons
+from medner.assembly.lexicons import assemble_linker, open_lexicons
 from medner.config import Config
 from medner.document import Document
 from medner.formats import html

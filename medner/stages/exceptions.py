@@ -55,7 +55,12 @@ class Exceptions:
 
     def _fitting(self, draft: Draft, stems: list[str], index: SpanIndex, entity: Entity) -> Exemption | None:
         first, stop = draft.tokens.covering(entity.start, entity.end)
-        for key in (" ".join(stems[first:stop]), ANY_PHRASE):
+        for key in (
+            " ".join(stems[first:stop]),
+            f"{ANY_PHRASE} {stems[stop - 1]}",
+            f"{stems[first]} {ANY_PHRASE}",
+            ANY_PHRASE,
+        ):
             for rule, labels, after, after_labels in self._rules.get(key, ()):
                 if entity.label not in labels and (labels or entity.label == NO_ENTITY):
                     continue

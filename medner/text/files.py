@@ -26,7 +26,8 @@ def _reading(data: bytes) -> CharsetMatch:
     for signature, kind in _SIGNATURES.items():
         if data.startswith(signature):
             raise MednerError(f"it is {kind}, not plain text; save it as text")
-    readings = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0, preemptive_behaviour=False)
+    # The threshold is out of reach, since a short text with one odd character would lose its right reading.
+    readings = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100, preemptive_behaviour=False)
     # Valid UTF-8 is UTF-8; the library's ranking sometimes puts its Windows-1252 misreading first.
     best = next((reading for reading in readings if reading.encoding == "utf_8"), readings.best())
     if best is None or "\0" in str(best):

@@ -3,20 +3,21 @@
 import csv
 import gzip
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from medner.document import Document
 from medner.errors import MednerError
 from medner.examples import parse_markup
-from medner.formats.corpus import read_corpus
+from medner.formats.corpus import read_corpus, scan_corpus
 from medner.grammar.files import load_rules
 from medner.text.files import decode, read_text
 from medner.text.tokens import Segmenter, Tokens
 from medner.training.recipe import Source
 
 _EXAMPLES_A_TEXT = 6
+_STRAY = 0.02  # of a corpus's documents
 _REHEARSED = 0.2  # tokens for each token of the corpora
 
 
@@ -53,6 +54,17 @@ def load_corpus(source: Source, data: Path, segment: Segmenter) -> Corpus:
             doc.relations = []
         doc.settle()
     return Corpus(source, documents, [segment(doc.text) for doc in documents])
+
+
+def load_dev(source: Source, data: Path, segment: Segmenter, report: Callable[[str], None]) -> Corpus:
+    """A stray faulty document is left out: it teaches the model nothing, and barely moves a score."""
+    readings = list(scan_corpus(data / source.paths[0], source.skip))
+    faulty = [reading for reading in readings if reading.faults]
+    if len(faulty) <= _STRAY * len(readings):
+        for reading in faulty:
+            report(f"Left out of the dev scores: {reading.faults[0]}")
+        source = replace(source, skip=[*source.skip, *(reading.doc.id or "" for reading in faulty)])
+    return load_corpus(source, data, segment)
 
 
 def rehearsal(lang: str, beside: list[Corpus], segment: Segmenter) -> Corpus:

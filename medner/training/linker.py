@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from medner.assembly import ENCODER, RANKER, linking_rules
+from medner.assembly.lexicons import ENCODER, RANKER, linking_rules
 from medner.document import Document
 from medner.formats.corpus import read_corpus
 from medner.linking.candidates import Retriever

@@ -15,7 +15,8 @@ import torch
 from tokenizers import Tokenizer
 from torch import nn
 
-from medner.assembly import assemble, choose_device, open_bundle
+from medner.assembly import assemble
+from medner.assembly.models import choose_device, open_bundle
 from medner.config import Config
 from medner.errors import MednerError
 from medner.evaluation.scores import Scores, score
@@ -28,7 +29,7 @@ from medner.neural.torch_engine import place
 from medner.neural.weights import load_network, save_weights
 from medner.text.keys import TOKEN
 from medner.training.card import model_card
-from medner.training.corpora import Corpus, listed_terms, load_corpus, plain_texts, rehearsal
+from medner.training.corpora import Corpus, listed_terms, load_corpus, load_dev, plain_texts, rehearsal
 from medner.training.examples import BatchMaker
 from medner.training.gazetteer import mine_gazetteers
 from medner.training.labelling import scheme_of, with_layers
@@ -65,7 +66,7 @@ def train(
     """
     began, device, segment = time.monotonic(), choose_device(device), load_segmenter(recipe.lang)
     corpora = [load_corpus(source, data, segment) for source in recipe.sources]
-    dev = [load_corpus(source, data, segment) for source in recipe.dev]
+    dev = [load_dev(source, data, segment, report) for source in recipe.dev]
     kept = open_bundle(recipe.base, recipe.lang) if recipe.keep_labels else None
     recipe = with_layers(recipe, corpora, kept.scheme if kept else None)
     if kept:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 
-from medner.assembly import engine_for
+from medner.assembly.models import engine_for
 from medner.document import Document, Entity
 from medner.formats.json import read_json, to_json
 from medner.grammar.files import load_rules, load_segmenter
