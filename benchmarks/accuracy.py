@@ -88,7 +88,8 @@ def trials(data):
         ", ".join(f"{name.partition('/')[2]} {tally.f1:.2f}" for name, tally in scores.items() if "/" in name),
     )
     paper("paper", data / "ct-ebm-sp" / "paper-dev.jsonl", found)
-    paper("paper, no model", data / "ct-ebm-sp" / "paper-dev.jsonl", annotated(gold, model="none"))
+    if MODELS == ["default"]:
+        paper("paper, no model", data / "ct-ebm-sp" / "paper-dev.jsonl", annotated(gold, model="none"))
     changes = {
         "capitals": lambda text: "".join(c.upper() if len(c.upper()) == 1 else c for c in text),
         "no accents": lambda text: text.translate(UNACCENTED),

@@ -42,18 +42,32 @@ def seconds(work, repeats=1):
 
 
 def headline(options, work):
-    texts = case_reports(options.data, 200_000)
-    notes, words = write_notes(work / "notes", texts), count_words(texts)
-    spent, memory = timed("batch", "--in", notes, "--out", work / "all")
-    report(
-        f"medner batch, {words:,} words, {len(texts)} notes, {every_core()} workers",
-        f"{words / spent:,.0f} words/s, {memory:.0f} MB a worker",
-    )
+    spanish = case_reports(options.data, 200_000)
+    files = ("bc5cdr/CDR_DevelopmentSet.PubTator.txt", "ncbi-disease/NCBItrainset_corpus.txt")
+    english = [doc.text for file in files for doc in medner.read_corpus(options.data / "en" / file)]
+    notes = {"es": write_notes(work / "es", spanish), "en": write_notes(work / "en", english)}
+    words, speeds = {"es": count_words(spanish), "en": count_words(english)}, {}
+    for lang, model in (("es", "default"), ("en", "default"), ("es", "fast")):
+        name = f"{lang}-{model}"
+        spent, memory = timed("batch", "--in", notes[lang], "--out", work / name, "--lang", lang, "--model", model)
+        speeds[name] = words[lang] / spent
+        report(
+            f"medner batch, {name}, {words[lang]:,} words, {every_core()} workers",
+            f"{speeds[name]:,.0f} words/s, {memory:.0f} MB a worker",
+        )
     if options.baseline:
-        theirs = json.loads(subprocess.check_output([sys.executable, options.baseline, notes]))["words_per_second"]
-        report("baseline", f"{theirs} words/s; medner is {words / spent / theirs:.0f} times as fast")
+        printed = subprocess.check_output([sys.executable, options.baseline, notes["es"]])
+        theirs = json.loads(printed)["words_per_second"]
+        report(
+            f"baseline, {theirs} words/s", ", ".join(f"{name} {own / theirs:.0f} times" for name, own in speeds.items())
+        )
+
+
+def workers(options, work):
+    notes = write_notes(work / "notes", case_reports(options.data, 200_000))
+    every, _ = timed("batch", "--in", notes, "--out", work / "all")
     alone, _ = timed("batch", "--in", notes, "--out", work / "one", "--workers", 1)
-    report("one worker", f"{words / alone:,.0f} words/s; all workers are {alone / spent:.2f} times as fast")
+    report(f"{every_core()} workers against one", f"{alone / every:.2f} times as fast")
 
 
 def library(options, work):
@@ -200,7 +214,7 @@ def spacy(options, work):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (headline, library, formats, spark, server, spacy)}
+    parts = {part.__name__: part for part in (headline, workers, library, formats, spark, server, spacy)}
     chosen = arguments(
         __doc__, list(parts), baseline="a script that prints MEDSPANER's words_per_second for a folder, as JSON"
     )
