@@ -20,7 +20,7 @@ from medner.resources import data_folder
 from medner.stages.lexicon import TermMatches
 from medner.terminology.library import open_lexicon
 from medner.terminology.loose import Loosener
-from medner.terminology.store import Store
+from medner.terminology.store import Spelling, Store
 from medner.text.files import Toml
 from medner.text.phrases import PhraseMatcher
 
@@ -65,3 +65,12 @@ def term_matchers(stores: Sequence[Store], has_model: bool) -> Iterator[tuple[Te
                 spellings = {key: found for key, found in spellings.items() if all(item.label for item in found)}
             labels = {item.label or UNLABELLED_TERM for found in spellings.values() for item in found}
             yield TermMatches(store.name, PhraseMatcher(spellings), "override" if own else "fill"), labels
+        if has_model and store.meta.get("mined") and not own:
+            yield TermMatches(store.name, PhraseMatcher(_list_items(store)), "fill", only_items=True), set()
+
+
+def _list_items(store: Store) -> dict[str, list[Spelling]]:
+    """The corpora have few bare lists, so a model can miss their items. "Diabetes" counts as unreliable only because
+    it mostly stands in a longer name, which it does not when it is alone on its line."""
+    found = store.spellings(0.1, 5).items()
+    return {key: spellings for key, spellings in found if all(item.label in ("DISO", "CHEM") for item in spellings)}

@@ -108,14 +108,15 @@ def train_classifier(
 
     steps = Steps(Schedule([corpus], recipe.batch_tokens, recipe.seed), make, recipe.seed)
     seconds = minutes and max(60 * minutes - (time.monotonic() - began), 30 * minutes)
-    optimise(objective, recipe, steps, work / "bio.pt", seconds, report)
+    optimise(objective, [network.spotter.encoder], recipe, steps, work / "bio.pt", seconds, report)
     weights, bias = (parameter.detach().cpu().numpy() for parameter in objective.head.parameters())
-    return TokenClassifier(_engine(network, work / "bio", device), featurize, segment, weights, bias, tags)
+    samples = (batch[:-1] for batch in steps.sample(recipe.batch_tokens))
+    return TokenClassifier(_engine(network, samples, work / "bio", device), featurize, segment, weights, bias, tags)
 
 
-def _engine(network: Network, folder: Path, device: str) -> Engine:
+def _engine(network: Network, samples: Iterable[list[Tensor]], folder: Path, device: str) -> Engine:
     if device != "cpu":
         return TorchEngine(network, device)
     folder.mkdir(exist_ok=True)
-    save_weights(network, folder)
+    save_weights(network, folder, samples)
     return OnnxEngine(Bundle(folder, "", network.scheme, {}, {}, ""))

@@ -15,10 +15,9 @@ from medner.neural.features import Featurizer, Floats, Hints, Integers, LinkInpu
 from medner.neural.scheme import Scheme
 from medner.neural.windows import Window, windows
 from medner.text.phrases import PhraseMatcher
-from medner.text.tokens import Gap, Tokens
+from medner.text.tokens import Tokens
 
 THRESHOLD = 0.4  # F1 is best when the threshold is about half of it
-_ALONE_ON_A_LINE = 0.5  # of the threshold: the corpora have few bare lists, so the model doubts their items
 _ATTRIBUTE_THRESHOLD = 0.5
 _ASSERTION_THRESHOLD = 0.4  # lower, since a missed negation does the most harm
 _CUE_WEIGHT = 0.3  # of the relation from a cue, as a second opinion on negation and doubt
@@ -118,7 +117,7 @@ class Recogniser:
     def _choose(self, findings: Findings, window: Window, spans: Integers, scores: Floats) -> list[_Span]:
         """Take spans from the likeliest down. Those in the window's margins only give context."""
         chosen = [span for span in findings._overhang if span.first >= window.first]
-        for score, span in self._candidates(findings.tokens, window, spans, scores):
+        for score, span in self._candidates(spans, scores):
             if span.first < window.own_first or self._clashes(span, chosen):
                 continue
             chosen.append(span)
@@ -130,14 +129,8 @@ class Recogniser:
         findings._overhang = [span for span in chosen if span.first < window.own_stop]
         return sorted(chosen, key=lambda span: (span.first, -span.last, span.label))
 
-    def _candidates(
-        self, tokens: Tokens, window: Window, spans: Integers, scores: Floats
-    ) -> Iterator[tuple[float, _Span]]:
-        rows, labels = np.divmod(np.flatnonzero(scores >= _ALONE_ON_A_LINE * self._thresholds.min()), scores.shape[1])
-        breaks = np.array([*tokens.gaps[window.first : window.stop + 1], Gap.LINE]) >= Gap.LINE.value
-        alone = breaks[spans[0, rows] - window.first] & breaks[spans[1, rows] + 1 - window.first]
-        likely = scores[rows, labels] >= self._thresholds[labels] * np.where(alone, _ALONE_ON_A_LINE, 1)
-        rows, labels = rows[likely], labels[likely]
+    def _candidates(self, spans: Integers, scores: Floats) -> Iterator[tuple[float, _Span]]:
+        rows, labels = np.divmod(np.flatnonzero(scores >= self._thresholds), scores.shape[1])
         likelihood = scores[rows, labels]
         order = np.argsort(-likelihood, kind="stable")
         firsts, lasts = spans[:, rows[order]].tolist()

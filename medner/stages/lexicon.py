@@ -7,6 +7,7 @@ from medner.grammar.rules import Trust
 from medner.pipeline import Draft, Proposal
 from medner.terminology.store import Spelling
 from medner.text.phrases import PhraseMatcher
+from medner.text.tokens import Gap
 
 
 @dataclass(frozen=True)
@@ -20,11 +21,12 @@ class TermMatches:
     name: str
     matcher: PhraseMatcher[list[Spelling]]
     trust: Trust
+    only_items: bool = False  # a match must be all of a line, or of a table's first cell
 
     def __call__(self, draft: Draft) -> None:
         tokens, why = draft.tokens, Reason("lexicon", self.name)
         for first, stop, spellings in self.matcher.find(tokens.keys):
-            if tokens.crosses_sentences(first, stop):
+            if (self.only_items and not _is_an_item(draft, first, stop)) or tokens.crosses_sentences(first, stop):
                 continue
             capitals = "".join(tokens.words[first:stop]).isupper()
             for label, needs_capitals, reliability in spellings:
@@ -33,3 +35,12 @@ class TermMatches:
                         label, [tokens.offsets(first, stop)], score=reliability, why={"entity": why}
                     )
                     draft.terms.append(Proposal(entity, self.trust))
+
+
+def _is_an_item(draft: Draft, first: int, stop: int) -> bool:
+    tokens = draft.tokens
+    return tokens.gaps[first] >= Gap.LINE and (
+        stop == len(tokens)
+        or tokens.gaps[stop] >= Gap.LINE
+        or "\t" in draft.doc.text[tokens.ends[stop - 1] : tokens.starts[stop]]
+    )

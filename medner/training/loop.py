@@ -3,7 +3,7 @@
 import os
 import random
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ _CHECKPOINT_SECONDS = 180
 _REPORT_SECONDS = 20
 _CHECKS = 4  # of the dev scores: one after each such share of the run but the last
 _MOST_WORKERS = 12
+_SAMPLE_TOKENS = 8_000
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,10 @@ class Steps(Dataset[Any]):
 
     def __getitem__(self, step: int) -> Any:
         return self.make(self.schedule[step], random.Random(f"{self.seed} {step}"))
+
+    def sample(self, batch_tokens: int) -> Iterator[Any]:
+        """Enough batches to show the ranges that quantising must cover."""
+        return (self[step] for step in range(min(len(self.schedule), 1 + _SAMPLE_TOKENS // batch_tokens)))
 
 
 class _SlicedDropout(nn.Module):

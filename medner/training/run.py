@@ -44,7 +44,6 @@ from medner.training.teaching import teach
 from medner.training.variation import Swapper
 
 WORK_FOLDER = "training"
-_SAMPLE_TOKENS = 8_000  # that set the ranges for quantising
 _CLOSING_SECONDS = 15  # to write the model
 _DEV_TOKENS_A_SECOND = {"cpu": 2_000, "cuda": 10_000}
 _PRETRAINING_SHARE = 0.4  # of the time given, at most
@@ -154,7 +153,7 @@ def _write(
     """The model without its helper layers."""
     layers = {name: labels for name, labels in network.scheme.layers.items() if name not in recipe.helpers}
     scheme, encoder = replace(network.scheme, layers=layers), network.spotter.encoder
-    samples = (steps[step].spans for step in range(min(len(steps.schedule), 1 + _SAMPLE_TOKENS // recipe.batch_tokens)))
+    samples = (batch.spans for batch in steps.sample(recipe.batch_tokens))
     folder.mkdir(exist_ok=True)
     save_weights(network.with_scheme(scheme).to(encoder.device), folder, samples)
     settings = {key: value for key, value in encoder.config.to_dict().items() if not key.startswith("_")}
