@@ -440,7 +440,11 @@ class ContextEngine:
         labels = self._of(cue).labels
         found: list[Entity] = []
         idle, i = 0, hit.first - 1
-        while i >= 0 and gaps[i + 1] < Gap.SHORT_LINE and idle <= cue.reach:
+        # A table that was saved as text can have each cell on a line of its own.
+        own_line = Gap.SHORT_LINE <= gaps[hit.first] <= Gap.LINE and all(
+            gap >= Gap.SHORT_LINE for gap in gaps[hit.stop : hit.stop + 1]
+        )
+        while i >= 0 and (gaps[i + 1] < Gap.SHORT_LINE or (own_line and i + 1 == hit.first)) and idle <= cue.reach:
             if scene.ends(i, cue.marks) or self._rival(scene, hit, i, True):
                 break
             if targets := [entity for entity in scene.closing.get(i, ()) if entity.label in labels]:
