@@ -63,6 +63,16 @@ def context(data, model):
         part = [(ours, row) for ours, row in zip(said, rows, strict=True) if held_out(row[1]) in halves]
         report(f"NegEx kit, {name} ({len(part)}), negation", agreement([(o[0], r[2]) for o, r in part], "Negated"))
         report("  temporality", agreement([(o[1], r[3]) for o, r in part], "Historical", "Not particular"))
+    denied = {(condition, sentence) for condition, sentence, gold, _ in rows if gold == "Negated"}
+    found = [
+        [e.affirmed for e in pipeline(sentence.lower()).labelled("DISO") if e.start < end and start < e.end]
+        for condition, sentence in sorted(denied)
+        if (start := sentence.find(condition.upper())) >= 0 and (end := start + len(condition))
+    ]
+    report(
+        f"NegEx kit, no lexicon: of {len(found)} negated conditions",
+        f"{sum(map(bool, found))} overlap a DISO, {sum(map(any, found))} an affirmed one",
+    )
     with tempfile.TemporaryDirectory() as folder:
         with (terms := Path(folder) / "conditions.csv").open("w", encoding="utf-8", newline="") as table:
             csv.writer(table).writerows(

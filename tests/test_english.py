@@ -222,6 +222,21 @@ def test_an_unsupported_language_is_a_clear_error():
     assert "no language 'fr'" in run("lexicon", "list", "--lang", "fr", code=2).err
 
 
-def test_with_the_model_a_normal_examination_has_no_disorder():
-    doc = load(lang="en")("Neck supple. Lungs clear. Abdomen nontender. Normal sinus rhythm. No SOB. Has asthma.")
+@pytest.fixture(scope="module")
+def with_model():
+    return load(lang="en")
+
+
+def test_with_the_model_a_normal_examination_has_no_disorder(with_model):
+    doc = with_model("Neck supple. Lungs clear. Abdomen nontender. Normal sinus rhythm. No SOB. Has asthma.")
     assert [e.text for e in doc.labelled("DISO") if e.affirmed] == ["asthma"]
+
+
+@pytest.mark.parametrize("text", ["Denies fever.", "Nil cough.", "Neg rash", "R/o fever.", "Covid -ve.", "Ø fever"])
+def test_the_model_cannot_hide_a_cue_inside_its_finding(with_model, text):
+    assert [(len(e.text.split()), e.affirmed) for e in with_model(text).labelled("DISO")] == [(1, False)]
+
+
+def test_a_cue_that_is_part_of_a_name_stays_in_it(with_model):
+    [found] = with_model("She has non-Hodgkin lymphoma.").labelled("DISO")
+    assert (found.text, found.affirmed) == ("non-Hodgkin lymphoma", True)

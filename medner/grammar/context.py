@@ -129,9 +129,8 @@ class ContextEngine:
 
     def __call__(self, tokens: Tokens, entities: Sequence[Entity]) -> Iterator[Verdict]:
         """In order of the cues, after a verdict of `OUT_OF_SCOPE` for each assertion that a terminator cuts off."""
-        matches = sorted(self._matcher.find(tokens.keys), key=lambda match: (match[0], -match[1]))
         scene = self._scene(tokens, entities)
-        hits = self._place(scene, matches)
+        hits = self._place(scene)
         for entity in entities:
             if entity.label in self._findings and (barrier := self._barrier(scene, entity)):
                 yield Verdict(entity, OUT_OF_SCOPE.marks, OUT_OF_SCOPE, tokens.offsets(barrier, barrier + 1), True)
@@ -146,6 +145,35 @@ class ContextEngine:
             for entity, direct in targets:
                 if entity.section not in cue.outside:
                     yield Verdict(entity, mark, cue, tokens.offsets(hit.first, hit.stop), direct)
+
+    def without_cues(self, tokens: Tokens, entities: Sequence[Entity]) -> Iterator[tuple[Entity, tuple[int, int]]]:
+        """The entities that took in a cue at one end, as "Denies fever" does, with the offsets of the rest.
+
+        A cue that is joined on, as in "non-Hodgkin", is part of a name.
+        """
+        scene = self._scene(tokens, entities)
+        scene.in_term.clear()
+        for first, opening in list(scene.opening.items()):
+            scene.opening[first + 1] = opening  # for a sign that is a cue only before an entity
+        hits = [
+            hit
+            for hit in self._place(scene)
+            if ATTRIBUTE_OF.get(hit.cue.marks) == "Assertion" and hit.cue.marks not in UNMARKED
+        ]
+        at = {i: hit for hit in hits for i in range(hit.first, hit.stop)}
+        for entity in entities:
+            whole = first, stop = tokens.covering(entity.start, entity.end)
+            if (hit := at.get(first)) and hit.cue.direction != "backward" and hit.stop < stop and tokens.gaps[hit.stop]:
+                first = hit.stop
+            if (
+                (hit := at.get(stop - 1))
+                and hit.cue.direction != "forward"
+                and first < hit.first
+                and tokens.gaps[hit.first]
+            ):
+                stop = hit.first
+            if (first, stop) != whole:
+                yield entity, tokens.offsets(first, stop)
 
     def _barrier(self, scene: _Scene, entity: Entity) -> int | None:
         """The firm terminator or line start between an entity that comes negated or doubted and every cue that
@@ -185,11 +213,13 @@ class ContextEngine:
                 scene.in_term.update(range(first, stop))
         return scene
 
-    def _place(self, scene: _Scene, matches: list[tuple[int, int, list[Cue | Terminator]]]) -> list[_Hit]:
+    def _place(self, scene: _Scene) -> list[_Hit]:
         """Leftmost and longest: a cue hides the terminators inside it, and the cues about the same attribute."""
         hits: list[_Hit] = []
         reached = dict.fromkeys(ATTRIBUTE_OF.values(), 0)
-        for first, stop, rules in matches:
+        for first, stop, rules in sorted(
+            self._matcher.find(scene.tokens.keys), key=lambda match: (match[0], -match[1])
+        ):
             # An answer is a sentence of its own: "Fever? No."
             if scene.tokens.crosses_sentences(first + (scene.tokens.keys[first] == "?"), stop):
                 continue

@@ -35,6 +35,7 @@ class Context:
 
     def __init__(self, book: RuleBook, policy: str) -> None:
         self._engine, self._policy = ContextEngine(book), policy
+        self._trimmed = frozenset(expand(book.lists.get("trimmed", []), book.lists))
         self._labels = {
             rule: frozenset(expand(rule.labels, book.lists)) for rule in book.headings if rule.marks != "nothing"
         }
@@ -47,6 +48,7 @@ class Context:
                     entity.why.pop(name, None)
             draft.judged.clear()
         if self._policy != "model":
+            self._trim(draft)
             for ruling in self._rulings(draft):
                 _apply(draft, ruling)
         index = SpanIndex(draft.doc.entities)
@@ -54,6 +56,28 @@ class Context:
         _share_between_layers(draft, index)
         _link_cues(draft, index)
         draft.doc.settle()
+
+    def _trim(self, draft: Draft) -> None:
+        """A model that was never taught negation can take the cue for part of the finding, which would hide it."""
+        doc = draft.doc
+        terms = {term.fragments for term, trust in draft.terms if trust == "override"}
+        loose = [
+            entity
+            for entity in doc.labelled(*self._trimmed)
+            if entity.why["entity"].stage == "model" and entity not in draft.judged and entity.fragments not in terms
+        ]
+        standing = {(entity.label, entity.start, entity.end) for entity in doc.entities} if loose else set()
+        for entity, offsets in self._engine.without_cues(draft.tokens, loose) if loose else ():
+            if (entity.label, *offsets) in standing:
+                doc.entities.remove(entity)
+            else:
+                bare = doc.entity(entity.label, [offsets])
+                entity.fragments, entity.text, entity.start, entity.end = (
+                    bare.fragments,
+                    bare.text,
+                    bare.start,
+                    bare.end,
+                )
 
     def _rulings(self, draft: Draft) -> Iterator[_Ruling]:
         """Weakest first."""
