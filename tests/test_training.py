@@ -39,7 +39,7 @@ def corpus(tmp_path):
 
 def test_train_learns_a_new_label_and_guards_its_output(tmp_path, corpus):
     model = tmp_path / "model"
-    arguments = ["train", "--train", corpus, "--dev", corpus, "--out", model, "--base", "fast", "--passes", "60"]
+    arguments = ["train", "--train", corpus, "--dev", corpus, "--out", model, "--passes", "40"]
     result = run(*arguments)
     assert float(re.search(r"F1 (\S+)", result.out)[1]) >= 0.85
     assert "dev, 16 documents" in result.err
@@ -54,6 +54,13 @@ def test_kept_labels_stand_beside_the_new_one(tmp_path, corpus):
     doc = load(model=tmp_path / "m", context="model")("Ingresa en la planta sur. Niega disnea. Toma losartán.")
     found = {(e.label, e.text, e.affirmed) for e in doc.entities if e.why["entity"].stage == "model"}
     assert found >= {("WARD", "planta sur", True), ("DISO", "disnea", False), ("CHEM", "losartán", True)}
+
+
+def test_an_english_model_keeps_its_labels_where_it_missed_an_annotated_entity(tmp_path):
+    write(tmp_path / "c", {"a.txt": "He took aspirin for the blue thing.", "a.ann": "T1\tDISO 24 34\tblue thing\n"})
+    run("train", "--lang", "en", "--train", tmp_path / "c", "--out", tmp_path / "m", "--passes", "1", "--keep-labels")
+    [drug] = load("en", tmp_path / "m")("She takes ibuprofen.").labelled("CHEM")
+    assert drug.text == "ibuprofen"
 
 
 def test_a_student_learns_its_teachers_labels_from_unlabelled_text(tmp_path):
@@ -89,7 +96,7 @@ def test_a_stopped_run_resumes_to_the_same_model(tmp_path, corpus, monkeypatch):
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({"a.txt": "tos", "a.ann": ""}, "no annotated entities"),
+        ({"a.txt": "tos", "a.ann": ""}, "c has no annotated entities"),
         ({"a.txt": "con tos", "a.ann": "T1\tDISO 3 6\ttos"}, r"a\.ann, line 1"),
         ({"a.ann": "T1\tDISO 0 3\ttos"}, r"a\.txt"),
     ],

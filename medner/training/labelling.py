@@ -28,7 +28,8 @@ def with_layers(recipe: Recipe, corpora: list[Corpus], kept: Scheme | None) -> R
     """The recipe, with a layer for any labels that may cover the same words as the main ones."""
     used = {label for corpus in corpora for label in corpus.labels}
     if not used:
-        raise MednerError("the training corpus has no annotated entities")
+        named = ", ".join(path for source in recipe.sources for path in source.paths)
+        raise MednerError(f"the training corpus {named} has no annotated entities")
     if kept:
         layers = {name: labels for name, labels in kept.layers.items() if name != MAIN}
         if new := sorted(used.difference(kept.labels)):

@@ -10,7 +10,7 @@ from pathlib import Path
 import torch
 
 from medner.assembly.models import engine_for
-from medner.document import Document, Entity
+from medner.document import Document, Entity, Reason
 from medner.formats.json import read_json, to_json
 from medner.grammar.files import load_rules, load_segmenter
 from medner.grammar.sections import SectionFinder
@@ -93,7 +93,11 @@ class _Teacher:
         """The annotators' entities pass through the rules as twins, to get the attributes that they lack."""
         taught, gold = found.doc, doc.entities if source.layers else []
         theirs = {(entity.label, entity.fragments): entity for entity in found.entities}
-        twins = {e: theirs.get((e.label, e.fragments)) or taught.entity(e.label, e.fragments) for e in gold}
+        twins = {
+            e: theirs.get((e.label, e.fragments))
+            or taught.entity(e.label, e.fragments, why={"entity": Reason("corpus")})
+            for e in gold
+        }
         unmarked = [entity for entity in found.entities if entity.label not in marks.labels]
         taught.entities, taught.relations = list(dict.fromkeys([*unmarked, *twins.values()])), found.relations
         taught.settle()
