@@ -11,9 +11,9 @@ from seqeval.scheme import IOB2
 
 import medner
 from medner.evaluation.scores import score
-from medner.formats.conll import flat, tagged
 from medner.labels import SCHEME, SYMPTOM, TEMPORAL
 from medner.text.keys import TOKEN
+from medner.text.tags import flat, tagged
 
 PAPER_TASKS = {
     "umls": {"ANAT", "CHEM", "DEVI", "DISO", "LIVB", "PHYS", "PROC"},

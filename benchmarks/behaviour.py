@@ -15,7 +15,6 @@ from medner.behaviour.rules import Rules
 from medner.behaviour.triples import Parser
 from medner.evaluation.scores import Tally
 from medner.examples import parse_markup
-from medner.neural.bundle import bundle_folder
 from medner.stages.behaviour import Behaviour
 from tests.behaviour_markup import KINDS, described, with_given_entities
 
@@ -82,7 +81,7 @@ def main():
         if "accuracy" in given.only and (model := getattr(given, lang)):
             stage = Behaviour(Rules(lang), Parser(f"spacy:{model}", lang))
             accuracy("entities given", lang, with_given_entities(stage, lang), given.errors)
-            whole = load(lang, "default" if bundle_folder("default", lang) else "none", behaviour=f"spacy:{model}")
+            whole = load(lang, behaviour=f"spacy:{model}")
             name = f"whole pipeline, model {whole.config.model[0]}"
             accuracy(name, lang, lambda markup, whole=whole: whole(parse_markup(markup)[0]), given.errors)
     if "speed" in given.only:

@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import json
+import resource
 import subprocess
 import sys
 import time
@@ -61,6 +62,11 @@ def timed(*command):
     if status:
         raise SystemExit(f"medner {command[0]} exited with {status}")
     return time.perf_counter() - started, peak / 1e6
+
+
+def cpu_seconds():
+    """Of the child processes that have ended."""
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 def report(name, figure):

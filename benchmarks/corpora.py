@@ -1,19 +1,13 @@
 """Time `medner corpus` and `medner evaluate` on CT-EBM-SP's dev split, and on ten times as much."""
 
-import resource
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from common import arguments, report, timed
+from common import arguments, cpu_seconds, report, timed
 
 import medner
 from medner.formats.json import to_json
-
-
-def cpu_seconds():
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def write_copies(path, documents, times):

@@ -2,12 +2,11 @@
 
 import json
 import re
-import resource
 import tempfile
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from common import arguments, report, timed, write_notes
+from common import arguments, cpu_seconds, report, timed, write_notes
 
 from medner import load
 from medner.discovery import find_terms
@@ -36,9 +35,9 @@ def precision(options):
 
 
 def run(name, *command):
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    before = cpu_seconds()
     seconds, peak = timed("terms", *command, "--overwrite")
-    cpu = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])
+    cpu = cpu_seconds() - before
     report(name, f"{seconds:.0f} s, {cpu:.0f} CPU s, {peak:.0f} MB")
 
 

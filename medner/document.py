@@ -6,6 +6,7 @@ import datetime
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from medner.errors import MednerError
@@ -86,6 +87,21 @@ class Entity:
             or self.attributes.get("Status") in ("Future", "Family_history_of")
             or self.section in CRITERIA_SECTIONS
         )
+
+    @property
+    def surface(self) -> str:
+        """The text of its fragments, with a space between them."""
+        return " ".join([self.text[start - self.start : end - self.start] for start, end in self.fragments])
+
+    @property
+    def discontinuous(self) -> bool:
+        """Whether it skips words, as opposed to running over a line break."""
+        gaps = ((end - self.start, start - self.start) for (_, end), (start, _) in pairwise(self.fragments))
+        return any(self.text[start:end].strip() for start, end in gaps)
+
+    def move_to(self, other: Entity) -> None:
+        """Cover the same words as `other`. Relations to this entity stay."""
+        self.fragments, self.text, self.start, self.end = other.fragments, other.text, other.start, other.end
 
     def contains(self, other: Entity) -> bool:
         return self.start <= other.start and other.end <= self.end

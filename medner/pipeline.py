@@ -92,7 +92,7 @@ class Pipeline:
 
     def __call__(self, text: str, date: datetime.date | str | None = None, id: str | None = None) -> Document:
         """`date` is the note's own, which relative dates such as "hace dos días" count from."""
-        check_size_and_type(text)
+        check_text(text)
         return next(self.pipe([Document(text, id, date=note_date(date, self.date_order))]))
 
     def pipe(self, texts: Iterable[str | Document]) -> Iterator[Document]:
@@ -110,7 +110,7 @@ class Pipeline:
         size = 0
         for item in texts:
             given = item if isinstance(item, Document) else Document(item)
-            check_size_and_type(given.text)
+            check_text(given.text)
             date = note_date(given.date, self.date_order)
             doc = Document(given.text, given.id, self.config.lang, date, meta=dict(given.meta))
             drafts.append(Draft(doc, self.segment(doc.text)))
@@ -139,8 +139,9 @@ class Pipeline:
             yield draft.failure or draft.doc
 
 
-def check_size_and_type(text: str) -> None:
+def check_text(text: str) -> str:
     if not isinstance(text, str):
         raise TypeError(f"the text must be a str, not {type(text).__name__}")
     if len(text) > LONGEST_TEXT:
         raise MednerError(f"the text has {len(text):,} characters, over the limit of {LONGEST_TEXT:,}; split it")
+    return text

@@ -20,7 +20,7 @@ from medner.corpora.duplicates import copies
 from medner.corpora.splitting import split
 from medner.corpora.writing import WRITERS
 from medner.formats.brat import parse_brat
-from medner.formats.conll import flat, parse_conll, to_conll
+from medner.formats.conll import parse_conll, to_conll
 from medner.formats.corpus import scan_corpus, sound_readings
 from medner.formats.json import to_json
 from medner.formats.pubtator import parse_pubtator
@@ -28,6 +28,7 @@ from medner.formats.reading import Reading
 from medner.formats.xmi import parse_xmi, to_xmi
 from medner.grammar.files import load_segmenter
 from medner.text.alignment import letters
+from medner.text.tags import flat
 from tests.conftest import tree, write
 from tests.strategies import documents
 

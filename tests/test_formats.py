@@ -9,11 +9,13 @@ from hypothesis import given
 from seqeval.scheme import IOB2, Entities
 
 from medner import Document, MednerError, read_corpus
-from medner.formats.conll import flat, to_conll
+from medner.formats.conll import to_conll
 from medner.formats.fhir import to_fhir
 from medner.formats.html import to_html
-from medner.formats.label_studio import from_task, to_task
+from medner.formats.label_studio import read_task, to_task
+from medner.formats.reading import Reading
 from medner.formats.xmi import to_xmi, type_system
+from medner.text.tags import flat
 from tests.conftest import write
 from tests.strategies import documents
 
@@ -44,7 +46,9 @@ def test_brat_round_trip(doc):
 
 @given(documents(discontinuous=False))
 def test_label_studio_round_trip(doc):
-    assert essence(from_task(json.loads(json.dumps(to_task(doc)))), "fragments") == essence(doc, "fragments")
+    reading = Reading(Document(""), "label-studio", "the task")
+    read_task(reading, json.loads(json.dumps(to_task(doc))))
+    assert essence(reading.doc, "fragments") == essence(doc, "fragments")
 
 
 def test_a_document_of_format_1_opens_whole():

@@ -49,20 +49,10 @@ def engine_for(bundle: Bundle, device: str) -> Engine:
     return TorchEngine(load_network(bundle), device)
 
 
-def model_name(spec: str) -> str:
-    """A `--model` value without its weight and label map."""
-    return _parts(spec)["name"]
-
-
-def _parts(spec: str) -> re.Match[str]:
+def load_model(spec: str, lang: str, device: str) -> tuple[ModelStage, Scheme | None]:
     parts = _MODEL.fullmatch(spec)
     if parts is None or not float(parts["weight"] or 1):
         raise MednerError("a model is NAME, NAME@WEIGHT or NAME:THEIRS=OURS,..., with a weight above 0")
-    return parts
-
-
-def load_model(spec: str, lang: str, device: str) -> tuple[ModelStage, Scheme | None]:
-    parts = _parts(spec)
     name, weight = parts["name"], float(parts["weight"] or 1)
     on_hub = re.fullmatch(r"\w[\w.-]*/[\w.-]+", name) and not Path(name).parent.exists()
     if bundle_folder(name, lang) is None and (on_hub or (Path(name) / "config.json").exists()):
@@ -76,5 +66,4 @@ def load_model(spec: str, lang: str, device: str) -> tuple[ModelStage, Scheme | 
     bundle = open_bundle(name, lang)
     scheme = bundle.scheme
     recogniser = Recogniser(bundle, engine_for(bundle, device), bundle.folder.name)
-    judged = frozenset(scheme.linked if "Assertion" in scheme.attributes else ())
-    return ModelStage(recogniser, frozenset(scheme.labels), judged, bundle.fingerprint, weight), scheme
+    return ModelStage(recogniser, frozenset(scheme.labels), scheme.judged, bundle.fingerprint, weight), scheme

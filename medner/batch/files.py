@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -12,14 +11,10 @@ from medner.batch.notes import LARGEST_FILE, Inputs, Note, Outcome, Status
 from medner.errors import MednerError
 from medner.formats.notes import SUFFIXES
 from medner.text.archives import checked_zip
+from medner.text.files import place_key
 
 STATE_FOLDER = ".medner"
 _BESIDE_NOTES = re.compile(r".*\.ann|annotation\.conf|run(-\d+-of-\d+)?\.manifest|failures(-\d+-of-\d+)?\.tsv")
-
-
-def place_key(stem: str) -> str:
-    """Names that macOS or Windows take for one file have one key."""
-    return unicodedata.normalize("NFC", stem).casefold()
 
 
 def walk(folder: Path, out: Path, prefix: str = "") -> Iterator[str | Outcome]:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
+from medner.formats.notes import note_text
+
 LARGEST_FILE = 100_000_000  # bytes
 
 
@@ -41,6 +43,9 @@ class Note:
     suffix: str = ""
     date: str = ""
     meta: dict[str, str] = field(default_factory=dict)
+
+    def text(self) -> str:
+        return self.content if isinstance(self.content, str) else note_text(self.content, self.suffix)
 
     def digest(self) -> str:
         content = self.content if isinstance(self.content, bytes) else self.content.encode(errors="surrogatepass")

@@ -11,6 +11,7 @@ from medner.errors import MednerError
 from medner.formats import brat, conll, fhir, html, label_studio, medspaner, omop, tables, xmi
 from medner.formats.json import to_json
 from medner.pipeline import Inventory
+from medner.text.tags import flat
 
 Join = Callable[[Iterable[bytes], IO[bytes]], None]
 
@@ -89,7 +90,7 @@ def _all(carried: Sequence[str], shard: Shard, optional: Sequence[str] = ()) -> 
         "conll": Output(
             {".conll": conll.to_conll},
             lost=lambda doc: {
-                "nested entities": len(doc.entities) - len(conll.flat(doc.entities)),
+                "nested entities": len(doc.entities) - len(flat(doc.entities)),
                 "relations": len(doc.relations),
             },
         ),

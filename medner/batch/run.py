@@ -13,7 +13,7 @@ from pathlib import Path
 
 from medner.assembly import assemble
 from medner.batch import tables
-from medner.batch.files import file_inputs, place_key, walk, zip_inputs
+from medner.batch.files import file_inputs, walk, zip_inputs
 from medner.batch.folder import OutputFolder, digest
 from medner.batch.notes import Inputs, Note, Outcome, Status
 from medner.batch.outputs import Shard, outputs
@@ -24,15 +24,16 @@ from medner.errors import MednerError
 from medner.formats.notes import SUFFIXES
 from medner.formats.tables import spreadsheet_rows
 from medner.resources import VERSION
+from medner.text.files import place_key
 
 MANIFEST_FORMAT = 1
 _CHUNK_CHARACTERS, _CHUNK_NOTES = 8_000, 100
+_ABOUT_THE_FOLDER = ("readme", "leeme", "léeme", "source", "license", "licence")  # no notes, beside tables
 _REPLIES = "the LLM's replies"  # what they lost is kept in the state as a format's losses are
 _EDITED = "a file that medner did not write, or that was edited since, is in the way; --overwrite replaces it"
 _AMONG_INPUTS = "brat needs a UTF-8 copy of it, which would land on or among the inputs; choose another output folder"
 
 Planned = Note | Outcome
-_ABOUT_THE_FOLDER = ("readme", "leeme", "léeme", "source", "license", "licence")  # no notes, beside tables
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,6 @@ from medner.batch.outputs import Shard, outputs
 from medner.batch.processes import Processes
 from medner.document import Document
 from medner.errors import MednerError, describe
-from medner.formats.notes import note_text
 from medner.formats.tables import OPTIONAL
 from medner.pipeline import Pipeline
 from medner.text.dates import note_date
@@ -63,7 +62,7 @@ class Renderer:
 
 
 def _document(note: Note, date_order: str) -> Document:
-    text = note.content if isinstance(note.content, str) else note_text(note.content, note.suffix)
+    text = note.text()
     try:
         text.encode()
     except UnicodeEncodeError:

@@ -32,6 +32,7 @@ from medner.training.objective import half_precision
 from medner.training.recipe import MAIN, Recipe
 from medner.training.schedule import Passage, Schedule
 from medner.training.starting import starting_network
+from medner.training.variation import cut
 
 _NO_HINTS: PhraseMatcher[Hints] = PhraseMatcher({})
 _WORD_WEIGHT = 3  # as the span model counts its corpus's words, so that the two get one vocabulary
@@ -39,8 +40,7 @@ _WORD_WEIGHT = 3  # as the span model counts its corpus's words, so that the two
 
 def _features(featurize: Featurizer, tokens: Tokens, window: Window) -> SpanInput:
     """Without a gazetteer, and with one candidate span, since the engines want one."""
-    own = slice(window.first, window.stop)
-    found = featurize(tokens.words[own], tokens.keys[own], tokens.gaps[own], _NO_HINTS)
+    found = featurize(*cut(tokens, window.first, window.stop), _NO_HINTS)
     return found._replace(spans=found.spans[:, :1], span_marks=found.span_marks[:1])
 
 
@@ -70,10 +70,10 @@ class TokenClassifier:
     def pipe(self, documents: Iterable[Document]) -> Iterator[Document]:
         for given in documents:
             doc, tokens, tags = Document(given.text, given.id), self.segment(given.text), []
-            cuts = list(windows(tokens))
-            read = self.engine.spot([_features(self.featurize, tokens, cut) for cut in cuts])
-            for cut, (_, states) in zip(cuts, read, strict=True):
-                own = torch.as_tensor(states[cut.own_first - cut.first : cut.own_stop - cut.first]).cpu().numpy()
+            parts = list(windows(tokens))
+            read = self.engine.spot([_features(self.featurize, tokens, part) for part in parts])
+            for part, (_, states) in zip(parts, read, strict=True):
+                own = torch.as_tensor(states[part.own_first - part.first : part.own_stop - part.first]).cpu().numpy()
                 tags += [self.tags[number] for number in (own @ self.weights.T + self.bias).argmax(1).tolist()]
             doc.entities = [doc.entity(label, [tokens.offsets(first, stop)]) for label, first, stop in chunks(tags)]
             yield doc

@@ -31,7 +31,7 @@ def _terms(documents: Sequence[Document]) -> Iterator[Term]:
     marked, spellings = Counter[tuple[str, str]](), dict[str, Counter[str]]()
     for doc in documents:
         for entity in doc.entities:
-            term = " ".join(doc.text[start:end] for start, end in entity.fragments)
+            term = entity.surface
             if key := phrase_key(term):
                 marked[key, entity.label] += 1
                 spellings.setdefault(key, Counter())[term] += 1

@@ -68,7 +68,7 @@ def _twins(before: Document, after: Document) -> dict[Entity, Entity]:
 
 
 def _letters(entity: Entity) -> str:
-    return letters("".join(entity.text[start - entity.start : end - entity.start] for start, end in entity.fragments))
+    return letters(entity.surface)
 
 
 def _entity_losses(before: Entity, after: Entity) -> Counter[str]:

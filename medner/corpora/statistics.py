@@ -2,10 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any
 
-from medner.document import Document, Entity
+from medner.document import Document
 from medner.text.keys import TOKEN, phrase_key
 from medner.text.spans import SpanIndex
 
@@ -26,7 +25,7 @@ def statistics(documents: Sequence[Document]) -> dict[str, Any]:
             counts["nested"] += any(
                 other is not entity and other.contains(entity) for other in index.overlapping(entity.start, entity.end)
             )
-            counts["discontinuous"] += _is_discontinuous(doc, entity)
+            counts["discontinuous"] += entity.discontinuous
             counts["coded"] += bool(entity.concepts)
             attributes.update(f"{name}={value}" if value else name for name, value in entity.attributes.items())
             systems.update(concept.system for concept in entity.concepts)
@@ -47,7 +46,3 @@ def statistics(documents: Sequence[Document]) -> dict[str, Any]:
         "relations": dict(relations.most_common()),
         "codes": dict(systems.most_common()),
     }
-
-
-def _is_discontinuous(doc: Document, entity: Entity) -> bool:
-    return any(doc.text[end:start].strip() for (_, end), (start, _) in pairwise(entity.fragments))

@@ -2,7 +2,6 @@
 
 import json
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,6 +10,7 @@ from medner.document import Document
 from medner.errors import MednerError
 from medner.formats import brat, conll, datasets, label_studio, pubtator, xmi
 from medner.formats.json import to_json
+from medner.text.files import place_key
 
 Files = dict[str, bytes]  # by name
 _Scheme = tuple[set[str], Mapping[str, set[str]], set[str]]  # labels, attributes' values, relations
@@ -63,7 +63,7 @@ class Writer:
         for number, doc in enumerate(documents, 1):
             name = _file_name(doc.id or "") if self.each else _NOT_IN_LINE.sub("_", doc.id or "").strip()
             name = name or str(number)
-            while (key := unicodedata.normalize("NFC", name).casefold()) in taken:
+            while (key := place_key(name)) in taken:
                 name += f"-{number}"
             taken.add(key)
             copies.append(replace(doc, id=name))

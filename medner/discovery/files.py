@@ -12,17 +12,10 @@ from medner.batch.notes import Note, Outcome, Status
 from medner.batch.run import Job, open_inputs
 from medner.batch.tables import Columns
 from medner.errors import MednerError, describe
-from medner.formats.notes import note_text
-from medner.pipeline import check_size_and_type
-from medner.text.files import writing_whole
+from medner.pipeline import check_text
+from medner.text.files import saving
 
 DELIMITERS = {".tsv": "\t", ".csv": ","}
-
-
-def check_text(text: str) -> str:
-    """The pipeline's own limits hold here too."""
-    check_size_and_type(text)
-    return text
 
 
 class Notes:
@@ -42,9 +35,7 @@ class Notes:
         for position, item in enumerate(self._inputs.items, 1):
             if isinstance(item, Note):
                 try:
-                    text = check_text(
-                        item.content if isinstance(item.content, str) else note_text(item.content, item.suffix)
-                    )
+                    text = check_text(item.text())
                 except Exception as error:
                     self.failed.append((position, Outcome(item.id, item.source, Status.FAILED, describe(error))))
                 else:
@@ -68,9 +59,5 @@ def new_file(path: Path, suffixes: Sequence[str], overwrite: bool) -> Iterator[I
         raise MednerError(f"{path} must be a file whose name ends in {' or '.join(suffixes)}")
     if os.path.lexists(path) and not overwrite:
         raise MednerError(f"{path} exists and may hold someone's review; choose another name, or give --overwrite")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with writing_whole(path, path.with_name(f".{path.name}.{os.getpid()}.partial")) as stream:
-            yield stream
-    except OSError as error:
-        raise MednerError(f"cannot write {path}: {error.strerror}") from None
+    with saving(path) as stream:
+        yield stream

@@ -3,10 +3,10 @@
 from functools import cache
 from typing import NamedTuple
 
-from medner.discovery.files import check_text
 from medner.discovery.words import load_words, worded
 from medner.errors import MednerError
 from medner.grammar.files import load_segmenter
+from medner.pipeline import check_text
 
 UNITS = ("sentence", "document")
 # A post about health spends most of its words on greetings and story.

@@ -12,7 +12,7 @@ import numpy as np
 
 from medner.api import load
 from medner.assembly.lexicons import linking_rules, open_lexicons
-from medner.discovery.files import DELIMITERS, check_text, new_file
+from medner.discovery.files import DELIMITERS, new_file
 from medner.discovery.index import Groups, Index, on_one_line
 from medner.discovery.language import load_language
 from medner.discovery.neighbours import neighbours, synonyms
@@ -23,7 +23,7 @@ from medner.document import Concept
 from medner.errors import MednerError
 from medner.formats.tables import spreadsheet_rows
 from medner.labels import CUE_LABELS, DETAILS, SYMPTOM
-from medner.pipeline import Pipeline
+from medner.pipeline import Pipeline, check_text
 from medner.stages.link import Link
 from medner.terminology.library import DEFAULT
 from medner.text.keys import phrase_key

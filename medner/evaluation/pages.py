@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from pathlib import Path
 
-from medner.errors import MednerError
-from medner.text.files import writing_whole
+from medner.text.files import saving
 
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1a1a1a; background: #fff; max-width: 84em; margin: 2em auto;
@@ -49,9 +48,5 @@ def note(text: str) -> str:
 
 
 def save(path: Path, content: str | bytes) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with writing_whole(path, path.with_name(f".{path.name}.partial")) as stream:
-            stream.write(content.encode(errors="replace") if isinstance(content, str) else content)
-    except OSError as error:
-        raise MednerError(f"cannot write {path}: {error.strerror}") from None
+    with saving(path) as stream:
+        stream.write(content.encode(errors="replace") if isinstance(content, str) else content)

@@ -20,7 +20,7 @@ def to_brat(doc: Document) -> str:
     attributes = notes = 0
     for entity in doc.entities:
         offsets = ";".join([f"{start} {end}" for start, end in entity.fragments])
-        lines.append(f"{entity.id}\t{_name(entity.label)} {offsets}\t{_surface(doc, entity.fragments)}\n")
+        lines.append(f"{entity.id}\t{_name(entity.label)} {offsets}\t{entity.surface}\n")
         for name, value in entity.attributes.items():
             attributes += 1
             lines.append(f"A{attributes}\t{_name(name)} {entity.id} {_name(value)}".rstrip() + "\n")
@@ -38,10 +38,6 @@ def to_brat(doc: Document) -> str:
 def _name(name: str) -> str:
     """A space would end it."""
     return "_".join(name.split())
-
-
-def _surface(doc: Document, fragments: Iterable[tuple[int, int]]) -> str:
-    return " ".join([doc.text[start:end] for start, end in fragments])
 
 
 def _note(concept: Concept) -> str:
@@ -95,7 +91,7 @@ def parse_brat(text: str, ann: str, source: str) -> Reading:
 def _entity(doc: Document, key: str, label: str, offsets: list[str], surface: str) -> Entity:
     fragments = [(int(start), int(end)) for start, end in map(str.split, " ".join(offsets).split(";"))]
     entity = doc.entity(label, sorted(fragments), id=key)
-    if surface.split() != _surface(doc, fragments).split():
+    if surface.split() != " ".join([doc.text[start:end] for start, end in fragments]).split():  # in the file's order
         raise MednerError(f"{SHIFTED}; was the .txt changed or re-saved?")
     return entity
 
@@ -141,13 +137,6 @@ def brat_text(path: Path) -> str:
     """brat counts a byte-order mark as a character."""
     text = read_text(path)
     return "\ufeff" * path.read_bytes().startswith(b"\xef\xbb\xbf") + text
-
-
-def read_brat(ann: Path) -> Document:
-    """A `.ann` file with the `.txt` beside it."""
-    doc = from_brat(brat_text(ann.with_suffix(".txt")), read_text(ann), str(ann))
-    doc.id = ann.stem
-    return doc
 
 
 def declared_names(conf: Path) -> dict[str, set[str]]:

@@ -10,8 +10,7 @@ from medner.document import Document
 from medner.formats.medspaner import ATTRIBUTE_OF
 from medner.formats.reading import Reading, numbered_lines
 from medner.text.keys import TOKEN
-from medner.text.tags import flat as flat
-from medner.text.tags import tagged
+from medner.text.tags import flat, tagged
 
 DOCUMENT_START = "-DOCSTART-"
 _START = re.compile(rf"{DOCUMENT_START}(?:\s+\((.+)\))?|#\s*(?:newdoc(?:\s+id\s*=\s*(.+))?$|doc_id\s*=\s*(.+))")

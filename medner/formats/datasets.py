@@ -143,7 +143,7 @@ def _entity(doc: Document, item: Mapping[str, Any], label: str) -> Entity:
     entity = doc.entity(label, sorted((start, end) for start, end in fragments))
     surface = item.get("text")
     if isinstance(surface, list):
-        require_surface(entity, doc, " ".join(text for _, text in sorted(zip(fragments, surface, strict=True))))
+        require_surface(entity, " ".join(text for _, text in sorted(zip(fragments, surface, strict=True))))
     elif surface is not None and surface.split() != entity.text.split():
         raise MednerError(f"the span at {entity.start}-{entity.end}: {SHIFTED}")
     attributes = item.get("attributes") or []

@@ -31,12 +31,6 @@ def to_task(doc: Document) -> dict[str, Any]:
     }
 
 
-def from_task(task: Mapping[str, Any]) -> Document:
-    reading = Reading(Document(""), "label-studio", "the task")
-    read_task(reading, task)
-    return reading.doc
-
-
 def read_task(reading: Reading, task: Mapping[str, Any]) -> None:
     """A task's latest annotation, or else its prediction."""
     doc, data = reading.doc, task["data"]

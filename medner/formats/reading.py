@@ -51,7 +51,7 @@ def numbered_lines(content: str) -> Iterator[tuple[int, str]]:
     return enumerate(re.split("\r\n|\r|\n", content), 1)
 
 
-def require_surface(entity: Entity, doc: Document, surface: str) -> None:
+def require_surface(entity: Entity, surface: str) -> None:
     """A format's own copy of a mention must be what the offsets cover. Tools differ in how they write spaces."""
-    if surface.split() != " ".join([doc.text[start:end] for start, end in entity.fragments]).split():
+    if surface.split() != entity.surface.split():
         raise MednerError(SHIFTED)

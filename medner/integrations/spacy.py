@@ -11,8 +11,8 @@ from spacy.tokens import Doc, Span
 
 from medner.config import Config, configure
 from medner.document import Document
-from medner.formats.conll import flat
 from medner.integrations.rows import shared_pipeline
+from medner.text.tags import flat
 
 KEY = "medner"
 _FIELDS = ("attributes", "concepts", "value", "affirmed")

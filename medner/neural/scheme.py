@@ -23,6 +23,11 @@ class Scheme:
         return [label for labels in self.layers.values() for label in labels]
 
     @cached_property
+    def judged(self) -> frozenset[str]:
+        """The labels whose context the model weighs."""
+        return frozenset(self.linked if "Assertion" in self.attributes else ())
+
+    @cached_property
     def label_numbers(self) -> dict[str, int]:
         return {label: number for number, label in enumerate(self.labels)}
 

@@ -48,7 +48,8 @@ class Context:
                     entity.why.pop(name, None)
             draft.judged.clear()
         if self._policy != "model":
-            self._trim(draft)
+            if self._trimmed:
+                self._trim(draft)
             for ruling in self._rulings(draft):
                 _apply(draft, ruling)
         index = SpanIndex(draft.doc.entities)
@@ -66,18 +67,14 @@ class Context:
             for entity in doc.labelled(*self._trimmed)
             if entity.why["entity"].stage == "model" and entity not in draft.judged and entity.fragments not in terms
         ]
-        standing = {(entity.label, entity.start, entity.end) for entity in doc.entities} if loose else set()
-        for entity, offsets in self._engine.without_cues(draft.tokens, loose) if loose else ():
+        if not loose:
+            return
+        standing = {(entity.label, entity.start, entity.end) for entity in doc.entities}
+        for entity, offsets in self._engine.without_cues(draft.tokens, loose):
             if (entity.label, *offsets) in standing:
                 doc.entities.remove(entity)
             else:
-                bare = doc.entity(entity.label, [offsets])
-                entity.fragments, entity.text, entity.start, entity.end = (
-                    bare.fragments,
-                    bare.text,
-                    bare.start,
-                    bare.end,
-                )
+                entity.move_to(doc.entity(entity.label, [offsets]))
 
     def _rulings(self, draft: Draft) -> Iterator[_Ruling]:
         """Weakest first."""

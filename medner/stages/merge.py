@@ -116,8 +116,8 @@ class _Merger:
                     heir.attributes.pop(name, None)
                     heir.why.pop(name, None)
             if (heir.label, heir.fragments) != (entity.label, entity.fragments):
-                heir.label, heir.fragments, heir.text = entity.label, entity.fragments, entity.text
-                heir.start, heir.end, heir.score = entity.start, entity.end, entity.score
+                heir.label, heir.score = entity.label, entity.score
+                heir.move_to(entity)
                 heir.why |= entity.why
             self.dropped.update(rivals[1:])
             entity = heir

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from medner.formats.conll import flat
 from medner.pipeline import Draft
+from medner.text.tags import flat
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ def mine_terms(documents: Sequence[Document]) -> Iterator[Row]:
     written: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)  # names, for a corpus that gives none
     for doc in documents:
         for entity in doc.entities:
-            term = " ".join(doc.text[start:end] for start, end in entity.fragments)
+            term = entity.surface
             if not takes_code(entity) or not (key := phrase_key(term)):
                 continue
             marked[key, entity.label] += 1

@@ -4,6 +4,7 @@ import io
 import os
 import re
 import tomllib
+import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -70,6 +71,22 @@ def writing_whole(path: Path, partial: Path) -> Iterator[IO[bytes]]:
     except BaseException:
         partial.unlink(missing_ok=True)
         raise
+
+
+@contextmanager
+def saving(path: Path) -> Iterator[IO[bytes]]:
+    """Write a file that a user named, whole, making its folder if need be."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with writing_whole(path, path.with_name(f".{path.name}.{os.getpid()}.partial")) as stream:
+            yield stream
+    except OSError as error:
+        raise MednerError(f"cannot write {path}: {error.strerror}") from None
+
+
+def place_key(stem: str) -> str:
+    """Names that macOS or Windows take for one file have one key."""
+    return unicodedata.normalize("NFC", stem).casefold()
 
 
 class Toml(dict[str, Any]):

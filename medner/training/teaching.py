@@ -81,7 +81,7 @@ class _Teacher:
         bundle = Bundle.open(folder)
         book = load_rules(bundle.lang)
         self._recognise = Recogniser(bundle, engine_for(bundle, device), "teacher")
-        self._judged = bundle.scheme.linked if "Assertion" in bundle.scheme.attributes else []
+        self._judged = bundle.scheme.judged
         self._segment = load_segmenter(bundle.lang)
         self._stages: list[Stage] = [Sections(SectionFinder(book)), Context(book, "merged")]
 

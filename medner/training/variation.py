@@ -31,14 +31,9 @@ def cut(tokens: Tokens, first: int, stop: int) -> Words:
 def places_in(doc: Document, tokens: Tokens, window: Window) -> Places:
     """The continuous entities that are wholly inside a window."""
     start, end = tokens.offsets(window.first, window.stop)
-    inside = (e for e in doc.entities if start <= e.start and e.end <= end and not _has_hole(doc, e))
+    inside = (e for e in doc.entities if start <= e.start and e.end <= end and not e.discontinuous)
     ranges = {entity: tokens.covering(entity.start, entity.end) for entity in inside}
     return {entity: (a - window.first, b - window.first) for entity, (a, b) in ranges.items() if a < b}
-
-
-def _has_hole(doc: Document, entity: Entity) -> bool:
-    """Discontinuous, as opposed to broken by a line end."""
-    return any(doc.text[a[1] : b[0]].strip() for a, b in zip(entity.fragments, entity.fragments[1:], strict=False))
 
 
 def roughen(text: Words, chance: random.Random) -> Words:
