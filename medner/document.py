@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from medner.errors import MednerError
 from medner.labels import CRITERIA_SECTIONS
@@ -44,6 +44,30 @@ class Reason:
     cue: tuple[int, int] | None = None
 
 
+class Value(TypedDict, total=False):
+    """What a time, a dose or a result means. It is a plain dict, with only the keys that apply."""
+
+    # A time, as in TIMEX3
+    timex: str
+    timex_max: str
+    type: str  # DATE, TIME, DURATION or SET
+    mod: str
+    offset: str  # from an event that the text does not date
+    # A time that recurs
+    quant: str
+    freq: str
+    freq_max: str
+    per_day: float
+    schedule: list[float]  # "1-0-1"
+    moments: list[str]
+    # An amount
+    amount: float
+    amount_max: float
+    amounts: list[float]  # "120/80"
+    comparator: str
+    unit: str | None  # UCUM
+
+
 @dataclass(slots=True, eq=False)
 class Entity:
     """A labelled mention. `text` is always `document.text[start:end]`.
@@ -60,7 +84,7 @@ class Entity:
     score: float = 1.0
     attributes: dict[str, str] = field(default_factory=dict)
     concepts: list[Concept] = field(default_factory=list)
-    value: dict[str, Any] | None = None
+    value: Value | None = None
     why: dict[str, Reason] = field(default_factory=dict)
     section: str | None = None
     incidental: bool = False
@@ -145,7 +169,7 @@ class Document:
     relations: list[Relation] = field(default_factory=list)
     sentences: list[tuple[int, int]] = field(default_factory=list)
     sections: list[Section] = field(default_factory=list)
-    records: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    records: dict[str, list[dict[str, Any]]] = field(default_factory=dict)  # `Table.rows_of` gives one's rows typed
     meta: dict[str, str] = field(default_factory=dict)  # "patient", and the other columns carried from a table
     dropped: dict[str, int] = field(default_factory=dict)  # how much of a language model's reply was unusable, and why
 

@@ -18,7 +18,7 @@ from medner.batch.workers import Renderer, Result, in_parallel
 from medner.config import Config
 from medner.disk import place_key
 from medner.errors import MednerError
-from medner.facts.table import Table
+from medner.facts.table import AnyTable
 from medner.formats.registry import FORMATS, NOTE_SUFFIXES, Shard, outputs
 from medner.formats.tables import spreadsheet_rows
 from medner.permissions import allowed_mode, creating_within
@@ -93,7 +93,7 @@ def run_batch(
         ) from None
 
 
-def _joined_formats_there(folder: OutputFolder, shard: Shard, tables: Sequence[Table]) -> list[str]:
+def _joined_formats_there(folder: OutputFolder, shard: Shard, tables: Sequence[AnyTable]) -> list[str]:
     """Those of earlier runs. They are brought up to date too, since a stale table looks like a current one."""
     there = []
     for name, output in outputs(FORMATS, (), shard, tables).items():

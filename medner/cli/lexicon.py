@@ -5,14 +5,14 @@ import json
 import re
 import tempfile
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from medner.api import load_linker
 from medner.cli import common
 from medner.cli.corpus import Skip
-from medner.coding.terminology.building import write_store
+from medner.coding.terminology.building import Metadata, write_store
 from medner.coding.terminology.library import DEFAULT, SUFFIX, added_path, named_lexicons
 from medner.coding.terminology.mining import mine_terms
 from medner.coding.terminology.store import Store
@@ -103,7 +103,7 @@ def _counts(counts: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count) or "nothing"
 
 
-def _report(path: Path, meta: dict[str, Any], out: Path | None) -> None:
+def _report(path: Path, meta: Metadata, out: Path | None) -> None:
     common.emit(f"Read {meta['source']}.\nKept: {_counts(meta['kept'])}.\nDropped: {_counts(meta['dropped'])}.\n")
     common.emit(f"Use it with --lexicon {out or path.stem}\n")
 

@@ -7,6 +7,7 @@ from typing import TypedDict
 from medner.coding.codebook.book import ICD10CM, ICD10PCS
 from medner.coding.codebook.hierarchy import is_under
 from medner.document import Concept, Entity
+from medner.facts import problems, procedures
 from medner.facts.index import NoteIndex
 from medner.facts.table import Table
 
@@ -59,7 +60,7 @@ def codes(note: NoteIndex) -> Iterator[CodeRow]:
 
 
 def _coded(note: NoteIndex) -> Iterator[tuple[Entity, Concept]]:
-    rows = (*note.doc.records["problems"], *note.doc.records["procedures"])
+    rows = (*problems.TABLE.rows_of(note.doc), *procedures.TABLE.rows_of(note.doc))
     affirmed = {row["entity"] for row in rows if row["affirmed"]}
     for entity in note.doc.entities:
         if entity.id in affirmed:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from functools import cached_property
-from typing import Any
+from typing import Literal, overload
 
 from medner.document import Document, Entity
 from medner.facts.dating import Dating
@@ -67,5 +67,13 @@ def name_in(entity: Entity, *systems: str) -> str | None:
     return next(filter(None, names), None)
 
 
-def value_of(entity: Entity | None, key: str) -> Any:
+@overload
+def value_of(entity: Entity | None, key: Literal["amount", "amount_max", "per_day"]) -> float | None: ...
+@overload
+def value_of(entity: Entity | None, key: Literal["amounts", "schedule"]) -> list[float] | None: ...
+@overload
+def value_of(
+    entity: Entity | None, key: Literal["timex", "timex_max", "type", "mod", "unit", "comparator"]
+) -> str | None: ...
+def value_of(entity: Entity | None, key: str) -> object:
     return (entity.value or {}).get(key) if entity else None

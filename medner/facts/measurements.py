@@ -41,9 +41,11 @@ class Measurements:
         pairs.sort(key=lambda pair: (pair.result.start, -pair.result.end))
         earlier, present = defaultdict(list), set()
         for test, result in pairs:
+            if (amount := value_of(result, "amount")) is None:
+                continue
             if _is_earlier(result):
-                earlier[test].append(value_of(result, "amount"))
-            elif value_of(result, "amount") is not None and not _is_wished(result):
+                earlier[test].append(amount)
+            elif not _is_wished(result):
                 present.add(test)
         for test, result in pairs:
             if test not in present:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from medner.draft import Draft
 from medner.facts.index import NoteIndex
-from medner.facts.table import Table
+from medner.facts.table import AnyTable
 from medner.rules.phrases import PhraseSet
 from medner.rules.schema import RuleBook
 
@@ -17,7 +17,7 @@ class Facts:
     [('asma', True), ('fiebre', False)]
     """
 
-    def __init__(self, tables: Sequence[Table], book: RuleBook) -> None:
+    def __init__(self, tables: Sequence[AnyTable], book: RuleBook) -> None:
         self._builders = [(table, table.builder(book)) for table in tables]
         self._undating = PhraseSet.listed("undating", book.lists)
 

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from types import NoneType, UnionType
-from typing import Any, TypedDict, get_args, get_origin, get_type_hints
+from typing import Any, Generic, TypedDict, TypeVar, cast, get_args, get_origin, get_type_hints
 
 from medner.document import Document, Entity
 from medner.facts.index import NoteIndex
 from medner.rules.schema import RuleBook
 
-Builder = Callable[[NoteIndex], Iterable[Mapping[str, Any]]]
+Row = TypeVar("Row", bound=Mapping[str, object], covariant=True)
 
 
 class MentionRow(TypedDict):
@@ -58,22 +58,31 @@ def _plain_type(hint: Any) -> type:
 
 
 @dataclass(frozen=True)
-class Table:
+class Table(Generic[Row]):
     """One of `doc.records`. Every format takes its columns and their types from `row`, a TypedDict.
 
     `builder` is called once with the language's rules, and returns the function that gives a note's rows.
     """
 
     name: str
-    row: type
-    builder: Callable[[RuleBook], Builder]
+    row: type[Row]
+    builder: Callable[[RuleBook], Callable[[NoteIndex], Iterable[Row]]]
 
-    @classmethod
-    def of(cls, name: str, row: type, rows: Callable[[Document], Iterable[Mapping[str, Any]]] | None = None) -> "Table":
+    @staticmethod
+    def of(
+        name: str, row: type, rows: Callable[[Document], Iterable[Mapping[str, object]]] | None = None
+    ) -> "AnyTable":
         """A user's table. `rows` is given the finished document; without it, the user's stage fills the table."""
         build = rows or (lambda doc: doc.records.get(name, ()))
-        return cls(name, row, lambda book: lambda note: build(note.doc))
+        return Table(name, row, lambda book: lambda note: build(note.doc))
 
     @cached_property
     def columns(self) -> dict[str, type]:
         return column_types(self.row)
+
+    def rows_of(self, doc: Document) -> list[Row]:
+        """The rows that a document has in this table. They are the document's own, not copies."""
+        return cast(list[Row], doc.records.get(self.name, []))
+
+
+AnyTable = Table[Mapping[str, object]]

@@ -3,14 +3,15 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from medner.coding.medicines.lists import CLASS
 from medner.coding.medicines.names import load_medicines
 from medner.document import Document
+from medner.facts import allergies, medications
+from medner.facts.measurements import MeasurementRow
+from medner.facts.medications import MedicationRow
 from medner.values.numbers import plain
-
-Row = dict[str, Any]
 
 _DECIDING = ("taken", "stopped", "not_taken", "contraindicated")
 _WEAKER = ("planned", "past")  # these count only where the note says nothing else of the drug
@@ -20,14 +21,14 @@ class Course(NamedTuple):
     """A drug as its note leaves it. `row` decided the state, and `steps` are its latest regimen."""
 
     state: str
-    row: Row
-    steps: list[Row]
+    row: MedicationRow
+    steps: list[MedicationRow]
 
 
 def courses(doc: Document) -> Iterator[Course]:
     """One for each drug of the patient's. Allergies, doubts and conditions have none."""
-    allergens = {row["entity"] for row in doc.records.get("allergies", ())}
-    rows = [row for row in doc.records.get("medications", ()) if row["entity"] not in allergens]
+    allergens = {row["entity"] for row in allergies.TABLE.rows_of(doc)}
+    rows = [row for row in medications.TABLE.rows_of(doc) if row["entity"] not in allergens]
     by_drug = defaultdict(list)
     for row in rows:
         by_drug[row.get("ingredient") or row["drug"].lower()].append(row)
@@ -50,12 +51,13 @@ def courses(doc: Document) -> Iterator[Course]:
             yield Course(state, steps[0] if state == "taken" else last, steps)
 
 
-def _covers(group: Row, drug: Row, lang: str) -> bool:
+def _covers(group: MedicationRow, drug: MedicationRow, lang: str) -> bool:
     """Whether the first row names a class that the second belongs to."""
-    if group.get("ingredient") or not drug.get("atc"):
+    atc = drug.get("atc")
+    if group.get("ingredient") or not atc:
         return False
     named = load_medicines(lang).named(group["drug"])
-    return bool(named and named.kind == CLASS and drug["atc"].startswith(tuple(named.atc.split("|"))))
+    return bool(named and named.kind == CLASS and atc.startswith(tuple(named.atc.split("|"))))
 
 
 def calendar_date(timex: str | None) -> str | None:
@@ -78,10 +80,11 @@ class Pressure(NamedTuple):
     unit: str = "mm[Hg]"
 
 
-def pressures(row: Row) -> list[Pressure]:
+def pressures(row: MeasurementRow) -> list[Pressure]:
     """The systolic and diastolic parts of a blood pressure; none, for any other result."""
-    if row.get("analyte") != "blood_pressure" or len(row["amounts"] or ()) != 2 or row["comparator"]:
+    amounts = row["amounts"] or ()
+    if row.get("analyte") != "blood_pressure" or len(amounts) != 2 or row["comparator"]:
         return []
     scale = (row["usual_amount"] or 0) / (row["amount"] or 1) or 1
-    parts = zip(("8480-6", "8462-4"), row["amounts"], strict=True)
+    parts = zip(("8480-6", "8462-4"), amounts, strict=True)
     return [Pressure(loinc, plain(amount * scale)) for loinc, amount in parts]

@@ -12,7 +12,7 @@ from typing import IO, NamedTuple
 from medner.document import Document
 from medner.draft import Inventory
 from medner.errors import MednerError
-from medner.facts.table import Table
+from medner.facts.table import AnyTable
 from medner.facts.tables import TABLES
 from medner.formats import brat, conll, fhir, html, label_studio, medspaner, tables, xmi
 from medner.formats.json import to_json
@@ -57,7 +57,7 @@ def _as_array(parts: Iterable[bytes], out: IO[bytes]) -> None:
     out.write(b"\n]\n")
 
 
-def _tables(kind: str, carried: Sequence[str], suffix: str, facts: Sequence[Table]) -> Output:
+def _tables(kind: str, carried: Sequence[str], suffix: str, facts: Sequence[AnyTable]) -> Output:
     part, join = (tables.csv_part, tables.join_csv) if kind == "csv" else (tables.parquet_part, tables.join_parquet)
     joined = {
         f"{name}{suffix}.{kind}": Joined(partial(part, table=name, columns=columns), partial(join, columns=columns))
@@ -82,7 +82,7 @@ def _omop(shard: Shard) -> Output:
     return Output(joined=joined, lost=clinical_tables.undated)
 
 
-def _all(carried: Sequence[str], shard: Shard, facts: Sequence[Table] = TABLES) -> dict[str, Output]:
+def _all(carried: Sequence[str], shard: Shard, facts: Sequence[AnyTable] = TABLES) -> dict[str, Output]:
     suffix = shard.suffix
     tasks = Joined(lambda doc: json.dumps(label_studio.to_task(doc), ensure_ascii=False).encode(), _as_array)
     return {
@@ -123,7 +123,7 @@ NOTE_WRITERS["jsonl"] = NOTE_WRITERS["json"]
 
 
 def outputs(
-    names: Iterable[str], carried: Sequence[str] = (), shard: Shard | None = None, facts: Sequence[Table] = TABLES
+    names: Iterable[str], carried: Sequence[str] = (), shard: Shard | None = None, facts: Sequence[AnyTable] = TABLES
 ) -> dict[str, Output]:
     known = _all(carried, shard or Shard(), facts)
     wanted = [name.strip().lower() for listed in names for name in listed.split(",")]

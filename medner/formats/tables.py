@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import IO, TYPE_CHECKING, Any
 
 from medner.document import Document
-from medner.facts.table import Table
+from medner.facts.table import AnyTable
 from medner.formats.frames import MENTION_COLUMNS, rows
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ _ROW_GROUP_BYTES = 1_000_000
 Columns = Mapping[str, type]
 
 
-def table_columns(facts: Sequence[Table], carried: Sequence[str], with_text: bool) -> dict[str, Columns]:
+def table_columns(facts: Sequence[AnyTable], carried: Sequence[str], with_text: bool) -> dict[str, Columns]:
     """Every table that a run writes. Carried columns stay text."""
     documents = ["document", "patient", "date", *carried, *(["text"] if with_text else [])]
     of_notes = MENTION_COLUMNS | {table.name: table.columns for table in facts}

@@ -12,7 +12,7 @@ from types import ModuleType
 from medner.document import Document, Reason
 from medner.draft import Draft
 from medner.errors import MednerError
-from medner.facts.table import Table
+from medner.facts.table import AnyTable
 
 
 class OwnStage:
@@ -31,7 +31,7 @@ class OwnStage:
             raise MednerError(f"the module {module_name} has no function {self.name!r}")
         self._function: Callable[[Document], object] = function
         self.labels = frozenset(getattr(function, "labels", ()))
-        self.tables: list[Table] = list(getattr(function, "tables", ()))
+        self.tables: list[AnyTable] = list(getattr(function, "tables", ()))
         source = Path(getattr(module, "__file__", None) or "")
         self.fingerprint = hashlib.sha256(source.read_bytes() if source.is_file() else b"").hexdigest()[:16]
 

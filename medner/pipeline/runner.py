@@ -10,7 +10,7 @@ from medner.config import Config
 from medner.document import Document
 from medner.draft import Draft, Inventory, Model, Step
 from medner.errors import MednerError
-from medner.facts.table import Table
+from medner.facts.table import AnyTable
 from medner.rules.languages import wrong_language
 from medner.text.dates import DAY_FIRST, note_date
 from medner.text.tokens import Tokens
@@ -26,7 +26,7 @@ class Pipeline:
     segment: Callable[[str], Tokens]
     models: Sequence[Model]
     steps: Sequence[Step]
-    tables: Sequence[Table]  # of `doc.records`
+    tables: Sequence[AnyTable]  # of `doc.records`
     inventory: Inventory
     fingerprints: Mapping[str, str]  # of each model, lexicon and set of rules
     characters_at_once: int = 0  # above 0, it works on several texts together, and one process should drive it

@@ -2,6 +2,7 @@
 
 from medner.coding.medicines.coder import ATC
 from medner.document import Document, Entity
+from medner.facts import allergies, habits, measurements, medications
 from medner.facts.index import code_in, name_in
 from medner.review.states import ALLERGY_STATES, CONCEPTS, States, was_corrected
 from medner.values.habits import CURRENT, FORMER, NEVER
@@ -15,23 +16,25 @@ _ASSERTIONS = {"present": "Affirmed", "doubted": "Speculated", "denied": "Negate
 def overrule(doc: Document, states: States) -> None:
     _by_codes(doc, {entity.id: entity for entity in doc.entities if was_corrected(entity, CONCEPTS)})
     stated = {entity.id: states.of(entity) for entity in doc.entities if was_corrected(entity, "Assertion")}
-    for row in doc.records.get("habits", ()):
-        if state := _HABIT_STATES.get(stated.get(row["entity"], "")):
-            row.update(state=state, affirmed=state != NEVER, assertion="Negated" if state == NEVER else "Affirmed")
-    for row in list(doc.records.get("allergies", ())):
+    for habit in habits.TABLE.rows_of(doc):
+        if state := _HABIT_STATES.get(stated.get(habit["entity"], "")):
+            assertion = "Negated" if state == NEVER else "Affirmed"
+            habit.update({"state": state, "affirmed": state != NEVER, "assertion": assertion})
+    rows = allergies.TABLE.rows_of(doc)
+    for row in list(rows):
         if row["entity"] not in stated or not row["allergen"]:
             continue
         if state := _ALLERGY_ROWS.get(stated[row["entity"]]):
             is_affirmed = state == "present" and row["subject"] == "Patient"
-            row.update(state=state, affirmed=is_affirmed, assertion=_ASSERTIONS[state])
+            row.update({"state": state, "affirmed": is_affirmed, "assertion": _ASSERTIONS[state]})
         else:
-            doc.records["allergies"].remove(row)
+            rows.remove(row)
 
 
 def _by_codes(doc: Document, chosen: dict[str, Entity]) -> None:
-    for row in doc.records.get("measurements", ()):
-        if (test := chosen.get(row["entity"])) and row["loinc"] != code_in(test, LOINC):
-            row.update(loinc=code_in(test, LOINC), analyte=None, usual_amount=None, usual_unit=None)
-    for row in (*doc.records.get("medications", ()), *doc.records.get("allergies", ())):
+    for result in measurements.TABLE.rows_of(doc):
+        if (test := chosen.get(result["entity"])) and result["loinc"] != code_in(test, LOINC):
+            result.update({"loinc": code_in(test, LOINC), "analyte": None, "usual_amount": None, "usual_unit": None})
+    for row in (*medications.TABLE.rows_of(doc), *allergies.TABLE.rows_of(doc)):
         if drug := chosen.get(row["entity"]):
             row["ingredient"] = name_in(drug, ATC) or None

@@ -4,9 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from medner.errors import MednerError
+from medner.rules.parts import Parts
 from medner.rules.schema import Pattern, RuleBook
 from medner.text.keys import TOKEN, fold
 from medner.text.tokens import Gap, Tokens
@@ -32,7 +33,7 @@ class Match(NamedTuple):
     first: int
     stop: int
     rule: Pattern
-    parts: dict[str, Any]  # the rule's `given`, then each named group: its meaning in a word table, or else its text
+    parts: Parts
 
 
 def _word_table(book: RuleBook, name: str) -> dict[str, Any]:
@@ -180,7 +181,7 @@ class PatternEngine:
                 if (cut_before and not start) or (cut_after and end == len(text) and stop < len(tokens)):
                     continue
                 groups = {name: self._meaning(name, part) for name, part in found.groupdict().items() if part}
-                yield Match(opening[start], closing[end], rule, rule.given | groups)
+                yield Match(opening[start], closing[end], rule, cast(Parts, rule.given | groups))
 
     def _follows_tens(self, before: list[str]) -> bool:
         return not self._tens.isdisjoint(before[:1] if before[-1:] == ["-"] else before[-1:])

@@ -4,9 +4,8 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any
 
-from medner.document import Document, Entity, Reason
+from medner.document import Document, Entity, Reason, Value
 from medner.draft import Draft
 from medner.rules.patterns import Match, PatternEngine
 from medner.rules.schema import RuleBook
@@ -80,7 +79,7 @@ class Values:
             if whole:
                 yield max(whole, key=fit)
 
-    def _value(self, draft: Draft, match: Match, order: str) -> dict[str, Any] | None:
+    def _value(self, draft: Draft, match: Match, order: str) -> Value | None:
         if match.rule.type == "AMOUNT":
             return amount_value(match.parts, self._divisors, self._decimal)
         parts = match.parts

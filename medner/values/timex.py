@@ -3,17 +3,26 @@
 import calendar
 import datetime
 from itertools import pairwise
-from typing import Any
+from typing import cast
 
+from medner.document import Value
+from medner.rules.parts import ParsedParts, Parts
 from medner.text.dates import day_and_month
 from medner.values.numbers import parse_number, plain
 from medner.values.tense import PAST
 
-Parts = dict[str, Any]
-Value = dict[str, Any]
-
 _SLACK = 20  # days by which a date may lie on the wrong side of the note, since a report is written over several
 _HOURS = {"TS": 1 / 3600, "TM": 1 / 60, "TH": 1, "D": 24, "W": 168, "M": 730.5, "Y": 8766}
+_NUMBERS = ("n", "n2", "n3", "n4", "times", "times2")
+# A regex cannot use a group's name twice, so its alternatives name a part in other ways.
+_OTHER_NAMES = {
+    "unit2": "unit",
+    "unit3": "unit",
+    "period": "unit",
+    "fraction": "unit",
+    "shift2": "shift",
+    "times_a_day": "times",
+}
 
 
 def time_value(kind: str, parts: Parts, anchor: datetime.date | None, decimal: str, order: str) -> Value | None:
@@ -25,24 +34,31 @@ def time_value(kind: str, parts: Parts, anchor: datetime.date | None, decimal: s
         if not (read := day_and_month(int(parts["first"]), int(parts["second"]), order)):
             return None
         parts = parts | {"day": read[0], "month": read[1]}
-    # A regex cannot use a group's name twice, so alternatives number theirs.
-    spellings = {"unit": ("unit2", "unit3", "period", "fraction"), "shift": ("shift2",), "times": ("times_a_day",)}
-    parts = {name: parts[other] for name, others in spellings.items() for other in others if other in parts} | parts
-    numbers = {
-        name: parse_number(parts[name], decimal) for name in ("n", "n2", "n3", "n4", "times", "times2") if name in parts
-    }
-    if None in numbers.values():
+    if (parsed := _parsed(parts, decimal)) is None:
         return None
-    parts = parts | numbers
     try:
-        value = {"DURATION": _duration, "SET": _recurrence, "DATE": _date, "TIME": _time}[kind](parts, anchor)
+        value = {"DURATION": _duration, "SET": _recurrence, "DATE": _date, "TIME": _time}[kind](parsed, anchor)
     # 31 February, 25 o'clock, every 0 hours, or an optional group of a user's regex that the value needed.
     except (ValueError, OverflowError, ZeroDivisionError, KeyError):
         return None
     if value is None:
         return None
-    modifier = parts.get("mod") or parts.get("mod2") or parts.get("edge")
-    return {"timex": value.pop("timex"), "type": kind, **value, **({"mod": modifier} if modifier else {})}
+    value = {"timex": value["timex"], "type": kind, **value}
+    if modifier := parts.get("mod") or parts.get("mod2") or parts.get("edge"):
+        value["mod"] = modifier
+    return value
+
+
+def _parsed(parts: Parts, decimal: str) -> ParsedParts | None:
+    """Each part under its usual name, and each number read. None if one is ambiguous."""
+    named: dict[str, object] = {usual: parts.get(other) for other, usual in _OTHER_NAMES.items() if other in parts}
+    named.update(parts)
+    for name in _NUMBERS:
+        if isinstance(written := named.get(name), str | int | float):
+            named[name] = parse_number(written, decimal)
+            if named[name] is None:
+                return None
+    return cast(ParsedParts, named)
 
 
 def _measure(count: float, unit: str) -> tuple[float, str]:
@@ -52,34 +68,40 @@ def _measure(count: float, unit: str) -> tuple[float, str]:
 
 
 def _period(count: float | str, unit: str) -> str:
-    return f"P{'T' * unit.startswith('T')}{count}{unit[-1]}"
+    return f"PT{count}{unit[-1]}" if unit.startswith("T") else f"P{count}{unit[-1]}"
 
 
-def _duration(parts: Parts, anchor: datetime.date | None = None) -> Value:
+def _compound_period(terms: list[tuple[float, str]]) -> str:
+    if any(_HOURS[larger] <= _HOURS[smaller] for (_, larger), (_, smaller) in pairwise(terms)):
+        raise ValueError("the units must go from larger to smaller")
+    days = "".join(f"{count}{unit[-1]}" for count, unit in terms if not unit.startswith("T"))
+    clock = "".join(f"{count}{unit[-1]}" for count, unit in terms if unit.startswith("T"))
+    return f"P{days}T{clock}" if clock else f"P{days}"
+
+
+def _duration(parts: ParsedParts, anchor: datetime.date | None = None) -> Value:
     if "n" not in parts:
         return {"timex": _period("X", _measure(1, parts["unit"])[1])}
     count, unit = _measure(parts["n"] + parts.get("half", 0), parts["unit"])
     if count == 0.5 and unit in ("TH", "Y"):
         count, unit = (30, "TM") if unit == "TH" else (6, "M")
     if "n3" in parts:  # "2 años y 3 meses"
-        terms = [(count, unit), *(_measure(parts[f"n{i}"], parts[f"unit{i}"]) for i in "43" if f"n{i}" in parts)]
-        if any(_HOURS[larger] <= _HOURS[smaller] for (_, larger), (_, smaller) in pairwise(terms)):
-            raise ValueError
-        days, clock = (
-            "".join(f"{n}{u[-1]}" for n, u in terms if u.startswith("T") == timed) for timed in (False, True)
-        )
-        return {"timex": f"P{days}{clock and 'T'}{clock}"}
+        terms = [(count, unit)]
+        if "n4" in parts:
+            terms.append(_measure(parts["n4"], parts["unit4"]))
+        return {"timex": _compound_period([*terms, _measure(parts["n3"], parts["unit3"])])}
     if "n2" in parts:
         most = _period(*_measure(parts["n2"], parts["unit"]))
         return {"timex": _period(count, unit), "timex_max": most}
     return {"timex": _period(count, unit)}
 
 
-def _recurrence(parts: Parts, anchor: datetime.date | None) -> Value | None:
+def _recurrence(parts: ParsedParts, anchor: datetime.date | None) -> Value | None:
     """`per_day` is given when the schedule is exact and at least daily."""
     if "schedule" in parts:  # "1-0-1": units at each meal
-        units = [parse_number(part.strip(), ",") for part in parts["schedule"].split("-")]
-        if None in units or not any(units):
+        entries = [parse_number(part.strip(), ",") for part in parts["schedule"].split("-")]
+        units = [entry for entry in entries if entry is not None]
+        if None in entries or not any(units):
             return None
         times = sum(1 for unit in units if unit)
         return {"timex": "P1D", "freq": f"{times}X", "per_day": times, "schedule": units}
@@ -87,9 +109,12 @@ def _recurrence(parts: Parts, anchor: datetime.date | None) -> Value | None:
         return {"timex": f"XXXX-WXX-{parts['weekday']}", "quant": "EVERY"}
     if "part" in parts:
         return {"timex": f"XXXX-XX-XXT{parts['part']}", "quant": "EVERY", "per_day": 1}
-    parts = {"n": 1} | parts
+    parts = {"n": 1, **parts}
     value = _duration(parts)
-    value |= {"freq": f"{parts['times']}X"} if "times" in parts else {"quant": "EVERY"}
+    if "times" in parts:
+        value["freq"] = f"{parts['times']}X"
+    else:
+        value["quant"] = "EVERY"
     if "times2" in parts:
         value["freq_max"] = f"{parts['times2']}X"
     count, unit = _measure(parts["n"], parts["unit"])
@@ -98,12 +123,14 @@ def _recurrence(parts: Parts, anchor: datetime.date | None) -> Value | None:
     return value
 
 
-def _date(parts: Parts, anchor: datetime.date | None) -> Value | None:
+def _date(parts: ParsedParts, anchor: datetime.date | None) -> Value | None:
     if "reference" in parts:
         return {"timex": parts["reference"]}
     if "since_event" in parts:  # "tres días después": of something that the text does not date
-        offset = {"offset": "-" * (parts["since_event"] < 0) + _duration(parts)["timex"]} if "unit" in parts else {}
-        return {"timex": "XXXX-XX-XX", **offset}
+        if "unit" not in parts:
+            return {"timex": "XXXX-XX-XX"}
+        sign = "-" if parts["since_event"] < 0 else ""
+        return {"timex": "XXXX-XX-XX", "offset": sign + _duration(parts)["timex"]}
     if {"month", "year", "day"} & set(parts):
         timex = _calendar_date(parts, anchor)
     elif anchor is None:
@@ -115,15 +142,16 @@ def _date(parts: Parts, anchor: datetime.date | None) -> Value | None:
     elif "n" not in parts:
         timex = "PAST_REF" if parts["shift"] < 0 else "FUTURE_REF"
     elif "n2" in parts:
-        ends = sorted(_shifted(anchor, parts[end] * parts["shift"], parts["unit"]) for end in ("n", "n2"))
+        ends = sorted(_shifted(anchor, end * parts["shift"], parts["unit"]) for end in (parts["n"], parts["n2"]))
         return {"timex": ends[0], "timex_max": ends[1]}
     else:
         timex = _shifted(anchor, (parts["n"] + parts.get("half", 0)) * parts["shift"], parts["unit"])
     return {"timex": timex} if timex else None
 
 
-def _calendar_date(parts: Parts, anchor: datetime.date | None) -> str | None:
-    month, day = (int(parts[name]) if name in parts else None for name in ("month", "day"))
+def _calendar_date(parts: ParsedParts, anchor: datetime.date | None) -> str | None:
+    month = int(parts["month"]) if "month" in parts else None
+    day = int(parts["day"]) if "day" in parts else None
     year: int | None
     if "year" in parts:
         digits = parts["year"].replace(".", "")
@@ -176,7 +204,7 @@ def _shifted(anchor: datetime.date, count: float, unit: str) -> str:
     return f"{moved.isocalendar().year}-W{moved.isocalendar().week:02}" if unit == "W" else moved.isoformat()
 
 
-def _time(parts: Parts, anchor: datetime.date | None) -> Value | None:
+def _time(parts: ParsedParts, anchor: datetime.date | None) -> Value | None:
     day = _date(parts, anchor) if {"days", "month"} & set(parts) else {"timex": "XXXX-XX-XX"}
     if day is None:
         return None

@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TypedDict, Unpack
 
-from medner.coding.terminology.loose import Loosener
+from medner.coding.terminology.loose import Loosener, LooseSettings
 from medner.coding.terminology.rows import CrossMap, Dropped, Entry, Parent, Row, Term
 from medner.errors import MednerError
 from medner.text.keys import phrase_key
@@ -58,7 +58,28 @@ INSERT INTO gram_counts SELECT term, doc FROM vocabulary;
 """
 
 
-def fill_store(database: sqlite3.Connection, rows: Iterable[Row], loosen: Loosener, **about: Any) -> dict[str, Any]:
+class Origin(TypedDict, total=False):
+    """Where a store's terms came from."""
+
+    source: str  # the kind of file
+    mined: bool  # from an annotated corpus, so that each term has its reliability
+    recognise: bool  # whether its terms are found in text as the user's own, and not only linked to
+
+
+class Metadata(Origin):
+    """What a store records about itself."""
+
+    format: int
+    fingerprint: str
+    kept: dict[str, int]  # rows, by table
+    dropped: dict[str, int]  # rows, by reason
+    systems: list[str]
+    loose: LooseSettings
+
+
+def fill_store(
+    database: sqlite3.Connection, rows: Iterable[Row], loosen: Loosener, **about: Unpack[Origin]
+) -> Metadata:
     """Returns the store's metadata: `about`, with what was `kept` and `dropped`."""
     database.executescript(
         "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -200000;" + _TABLES
@@ -68,7 +89,7 @@ def fill_store(database: sqlite3.Connection, rows: Iterable[Row], loosen: Loosen
     digest, rows = hashlib.sha256(), iter(rows)
     while chunk := list(islice(rows, 20_000)):
         digest.update(repr(list(map(tuple, chunk))).encode(errors="replace"))
-        batches: dict[type, list[tuple[Any, ...]]] = {kind: [] for kind in _INSERTS}
+        batches: dict[type, list[tuple[object, ...]]] = {kind: [] for kind in _INSERTS}
         for row in chunk:
             if isinstance(row, Dropped):
                 dropped[row.reason] += 1
@@ -93,7 +114,8 @@ def fill_store(database: sqlite3.Connection, rows: Iterable[Row], loosen: Loosen
     if not (kept["terms"] or kept["maps"]):
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in (+dropped).items())
         raise MednerError("it has no usable terms" + (f" (dropped: {reasons})" if reasons else ""))
-    meta = about | {
+    meta: Metadata = {
+        **about,
         "format": FORMAT,
         "fingerprint": digest.hexdigest()[:16],
         "kept": kept,
@@ -106,7 +128,7 @@ def fill_store(database: sqlite3.Connection, rows: Iterable[Row], loosen: Loosen
     return meta
 
 
-def write_store(path: Path, rows: Iterable[Row], loosen: Loosener, **about: Any) -> dict[str, Any]:
+def write_store(path: Path, rows: Iterable[Row], loosen: Loosener, **about: Unpack[Origin]) -> Metadata:
     """A store already at `path` is replaced only once the new one is whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")

@@ -2,20 +2,28 @@
 
 import re
 from functools import lru_cache
-from typing import Any
+from typing import TypedDict
 
 from medner.text.keys import phrase_key
 
 _SHORTEST_REWRITTEN = 5
 
 
-class Loosener:
-    """`settings` is the `[loose]` table of a language's linking.toml."""
+class LooseSettings(TypedDict):
+    """The `[loose]` table of a language's linking.toml."""
 
-    def __init__(self, settings: dict[str, Any]) -> None:
+    ignored: list[str]
+    ordered: list[str]  # words that make the order of a term's words matter
+    same: dict[str, str]
+    rewrites: list[list[str]]  # each a regex and its replacement
+
+
+class Loosener:
+    def __init__(self, settings: LooseSettings) -> None:
         self.settings = settings
-        self._ignored, self._ordered = (set(map(phrase_key, settings[name])) for name in ("ignored", "ordered"))
-        self._same: dict[str, str] = settings["same"]
+        self._ignored = set(map(phrase_key, settings["ignored"]))
+        self._ordered = set(map(phrase_key, settings["ordered"]))
+        self._same = settings["same"]
         self._rewrites = [(re.compile(pattern), replacement) for pattern, replacement in settings["rewrites"]]
         self.stem = lru_cache(maxsize=1 << 17)(self._stem)
 

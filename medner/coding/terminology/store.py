@@ -8,9 +8,9 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePath
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack, cast
 
-from medner.coding.terminology.building import FORMAT, fill_store
+from medner.coding.terminology.building import FORMAT, Metadata, Origin, fill_store
 from medner.coding.terminology.loose import Loosener
 from medner.coding.terminology.rows import Row
 from medner.errors import MednerError
@@ -57,7 +57,7 @@ class Store:
 
     def __init__(self, name: str, database: sqlite3.Connection) -> None:
         self.name, self._database, self._lock = name, database, threading.Lock()
-        self.meta: dict[str, Any] = {key: json.loads(value) for key, value in self._rows("SELECT * FROM meta")}
+        self.meta = cast(Metadata, {key: json.loads(value) for key, value in self._rows("SELECT * FROM meta")})
         if self.meta["format"] != FORMAT:
             raise MednerError(f"the lexicon {name} has format {self.meta['format']}; upgrade medner to use it")
         self.loosen = Loosener(self.meta["loose"])
@@ -72,7 +72,7 @@ class Store:
             raise MednerError(f"{path} is not a medner lexicon, or is damaged; add it again") from None
 
     @classmethod
-    def in_memory(cls, name: str, rows: Iterable[Row], loosen: Loosener, **about: Any) -> Store:
+    def in_memory(cls, name: str, rows: Iterable[Row], loosen: Loosener, **about: Unpack[Origin]) -> Store:
         database = sqlite3.connect(":memory:", check_same_thread=False)
         fill_store(database, rows, loosen, **about)
         return cls(name, database)

@@ -5,15 +5,19 @@ import json
 import uuid
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import TypeVar
 
 from medner.document import Concept, Document, Entity
-from medner.formats.clinical import Row, calendar_date, courses, note_day
+from medner.facts import allergies, habits, measurements, problems, procedures
+from medner.facts.table import MentionRow, Table
+from medner.formats.clinical import calendar_date, courses, note_day
 from medner.formats.fhir.dosage import dosage
 from medner.formats.fhir.elements import NAMESPACE, Json, concept, concept_of, present, status
 from medner.formats.fhir.results import habit, result
 from medner.labels import CRITERIA_SECTIONS
 
-Found = Iterator[tuple[Row, Json]]
+Row = TypeVar("Row", bound=MentionRow)
+Found = Iterator[tuple[MentionRow, Json]]
 
 _VERIFICATION = {"Affirmed": "confirmed", "Negated": "refuted", "Speculated": "unconfirmed"}
 _TAKING = {"taken": "active", "past": "unknown", "stopped": "stopped", "planned": "intended", "not_taken": "not-taken"}
@@ -65,7 +69,7 @@ class _Bundle:
         entries = [{"fullUrl": f"urn:uuid:{resource['id']}", "resource": resource} for resource in resources]
         return {"resourceType": "Bundle", "type": "collection", "entry": entries}
 
-    def _anchored(self, row: Row, resource: Json, number: int) -> Json:
+    def _anchored(self, row: MentionRow, resource: Json, number: int) -> Json:
         entity = self._entities[row["entity"]]
         place = [
             {"url": "reference", "valueReference": {"reference": self._note.urn}},
@@ -75,11 +79,11 @@ class _Bundle:
         extension = {"url": "http://hl7.org/fhir/StructureDefinition/derivation-reference", "extension": place}
         return resource | {"id": str(uuid.uuid5(self._note, str(number))), "extension": [extension]}
 
-    def _records(self, table: str) -> Iterator[tuple[Entity, Row]]:
-        return ((self._entities[row["entity"]], row) for row in self._doc.records.get(table, ()))
+    def _records(self, table: Table[Row]) -> Iterator[tuple[Entity, Row]]:
+        return ((self._entities[row["entity"]], row) for row in table.rows_of(self._doc))
 
     def _problems(self) -> Found:
-        for entity, row in self._records("problems"):
+        for entity, row in self._records(problems.TABLE):
             if entity.incidental or row["section"] in CRITERIA_SECTIONS or row["status"] == "Future":
                 continue
             is_a_relatives = row["subject"] == "Family_member" or row["status"] == "Family_history_of"
@@ -105,11 +109,11 @@ class _Bundle:
                 yield row, condition
 
     def _allergies(self) -> Found:
-        for entity, row in self._records("allergies"):
+        for entity, row in self._records(allergies.TABLE):
             if row["subject"] != "Patient":
                 continue
             is_named, verification = row["state"] != "none_known", _ALLERGY[row["state"]]
-            none_known = concept("", [_NONE_KNOWN.get(row["kind"], _NO_KNOWN_ALLERGY)])
+            none_known = concept("", [_NONE_KNOWN.get(row["kind"] or "", _NO_KNOWN_ALLERGY)])
             allergy = present(
                 resourceType="AllergyIntolerance",
                 patient=self._patient,
@@ -146,7 +150,7 @@ class _Bundle:
             yield row, statement
 
     def _procedures(self) -> Found:
-        for entity, row in self._records("procedures"):
+        for entity, row in self._records(procedures.TABLE):
             if row["state"] in _DONE and row["assertion"] != "Contraindicated":
                 procedure = present(
                     resourceType="Procedure",
@@ -160,12 +164,12 @@ class _Bundle:
     def _observations(self) -> Found:
         """An earlier value has the note's date no more than it is the present result."""
         observation = {"resourceType": "Observation", "status": "final", "subject": self._patient}
-        for entity, row in self._records("measurements"):
+        for entity, row in self._records(measurements.TABLE):
             if row["affirmed"] and not row.get("is_earlier"):
                 day = calendar_date(row.get("date")) or self._day
                 yield row, observation | result(row, entity, self._doc.lang) | present(effectiveDateTime=day)
-        for _, row in self._records("habits"):
-            yield row, observation | habit(row) | present(effectiveDateTime=self._day)
+        for statement in habits.TABLE.rows_of(self._doc):
+            yield statement, observation | habit(statement) | present(effectiveDateTime=self._day)
 
 
 def _identifier(value: str | None) -> Json:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from medner.document import Entity
-from medner.formats.clinical import Row
+from medner.document import Entity, Value
+from medner.facts.medications import MedicationRow
 from medner.formats.fhir.elements import Json, amount_or_range, present, quantity
 from medner.values.numbers import plain
 from medner.values.regimens.strengths import PIECES
@@ -21,7 +21,7 @@ class Length(NamedTuple):
     unit: str
 
 
-def dosage(step: Row, details: Sequence[Entity]) -> Json:
+def dosage(step: MedicationRow, details: Sequence[Entity]) -> Json:
     """`details` are the drug's doses and frequencies. What they do not settle is left to `text`."""
     frequencies = [d.value or {} for d in details if d.label == "Frequency" and d.text == step["frequency"]]
     frequency = frequencies[0] if frequencies else {}
@@ -44,7 +44,7 @@ def _length(timex: str | None) -> Length | None:
     return Length(plain(float(parts[2])), unit) if parts and unit else None
 
 
-def _repeat(step: Row, frequency: Row) -> Json:
+def _repeat(step: MedicationRow, frequency: Value) -> Json:
     period, longest = _length(frequency.get("timex")), _length(frequency.get("timex_max"))
     times = re.fullmatch(r"([1-9]\d*)X", frequency.get("freq", "1X"))
     if period and times and (not longest or longest.unit == period.unit):
@@ -54,7 +54,7 @@ def _repeat(step: Row, frequency: Row) -> Json:
     return {"frequency": int(per_day), "period": 1, "periodUnit": "d"} if per_day and per_day % 1 == 0 else {}
 
 
-def _dose(step: Row, doses: Sequence[Entity], frequency: Row) -> Json:
+def _dose(step: MedicationRow, doses: Sequence[Entity], frequency: Value) -> Json:
     """What is taken each time, or at what rate. A tablet's strength is no dose unless one tablet is taken."""
     amount, unit, daily = step["amount"], step["unit"], step["daily_dose"]
     value = next((dose.value or {} for dose in doses if dose.text == step["dose"]), {})

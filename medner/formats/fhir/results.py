@@ -1,7 +1,9 @@
 """A result, or a habit, as the code and value of a FHIR Observation."""
 
 from medner.document import Concept, Entity
-from medner.formats.clinical import Row, pressures
+from medner.facts.habits import HabitRow
+from medner.facts.measurements import MeasurementRow
+from medner.formats.clinical import pressures
 from medner.formats.fhir.elements import Json, amount_or_range, concept, concept_of, present, quantity, status
 from medner.values.results.analytes import catalogue
 
@@ -12,7 +14,7 @@ _DRINKING_STATUS = Concept("LOINC", "11331-6")
 _DRINKING = {"current": "219006", "former": "82581004", "never": "105542008"}
 
 
-def result(row: Row, test: Entity, lang: str) -> Json:
+def result(row: MeasurementRow, test: Entity, lang: str) -> Json:
     analyte = catalogue(lang).analytes.get(row.get("analyte") or "")
     category = analyte and ("vital-signs" if analyte.panel == "vital" else "laboratory")
     components = [
@@ -20,28 +22,28 @@ def result(row: Row, test: Entity, lang: str) -> Json:
         for part in pressures(row)
     ]
     # A test's mention can have several results, in several units, and so the row has the last word on its LOINC code.
-    codes = [Concept("LOINC", row["loinc"])] if row.get("loinc") else []
+    codes = [Concept("LOINC", loinc)] if (loinc := row.get("loinc")) else []
     codes += [other for other in test.concepts if other.system != "LOINC"]
     return present(
         category=category and [status("observation-category", category)],
-        code=concept(test.text, codes) if row.get("loinc") else concept_of(test),
+        code=concept(test.text, codes) if loinc else concept_of(test),
         component=components,
     ) | ({} if components else _value(row))
 
 
-def _value(row: Row) -> Json:
+def _value(row: MeasurementRow) -> Json:
     amount, highest, unit = row["amount"], row["amount_max"], row["unit"]
     if amount is None or row["amounts"] or (highest is not None and highest < amount):
         return {"valueString": row["result"]}
-    if not unit and row.get("usual_amount") is not None and highest is None:
-        amount, unit = row["usual_amount"], row["usual_unit"]
+    if not unit and (usual := row.get("usual_amount")) is not None and highest is None:
+        amount, unit = usual, row["usual_unit"]
     value = amount_or_range("value", amount, highest, unit)
     if row["comparator"] in ("<", "<=", ">=", ">") and "valueQuantity" in value:
         value["valueQuantity"]["comparator"] = row["comparator"]
     return value
 
 
-def habit(row: Row) -> Json:
+def habit(row: HabitRow) -> Json:
     if row["habit"] == "tobacco":
         question, answer = _SMOKING_STATUS, _SMOKING.get(row["state"], _NON_SMOKER)
     else:

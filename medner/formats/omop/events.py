@@ -4,10 +4,15 @@ import datetime
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from medner.document import Document, Entity
-from medner.formats.clinical import Course, Row, calendar_date, courses, note_day, pressures
+from medner.facts import allergies, habits, measurements, problems, procedures
+from medner.facts.measurements import MeasurementRow
+from medner.facts.table import MentionRow, Table
+from medner.formats.clinical import Course, calendar_date, courses, note_day, pressures
+
+Row = TypeVar("Row", bound=MentionRow)
 
 CONDITION, DRUG, MEASUREMENT, PROCEDURE, OBSERVATION = "Condition", "Drug", "Measurement", "Procedure", "Observation"
 _DOMAINS = (CONDITION, DRUG, MEASUREMENT, PROCEDURE, OBSERVATION)
@@ -38,28 +43,32 @@ class _Events:
         self._doc, self._entities = doc, {entity.id: entity for entity in doc.entities}
 
     def __iter__(self) -> Iterator[Event]:
-        for row in self._affirmed("problems"):
+        for row in self._affirmed(problems.TABLE):
             more = {"condition_status_source_value": row["status"]}
             yield from self._standard(row, CONDITION, row["icd10"] or row["problem"], **more)
         for course in courses(self._doc):
             if course.state == "taken" or (course.state == "past" and calendar_date(course.row["date"])):
                 yield from self._exposures(course)
-        for row in self._affirmed("measurements"):
-            yield from () if row["is_earlier"] else self._measurements(row)
-        for row in self._affirmed("procedures"):
-            status = self._entities[row["entity"]].attributes.get("Status")
-            yield from self._standard(row, PROCEDURE, row["icd10pcs"] or row["procedure"], modifier_source_value=status)
-        yield from self._observations()
+        for result in self._affirmed(measurements.TABLE):
+            if not result["is_earlier"]:
+                yield from self._measurements(result)
+        for done in self._affirmed(procedures.TABLE):
+            status = self._entities[done["entity"]].attributes.get("Status")
+            yield from self._standard(
+                done, PROCEDURE, done["icd10pcs"] or done["procedure"], modifier_source_value=status
+            )
+        yield from self._allergies()
+        yield from self._habits()
 
-    def _affirmed(self, table: str) -> list[Row]:
-        return [row for row in self._doc.records.get(table, ()) if row["affirmed"]]
+    def _affirmed(self, table: Table[Row]) -> list[Row]:
+        return [row for row in table.rows_of(self._doc) if row["affirmed"]]
 
-    def _day(self, row: Row) -> str | None:
+    def _day(self, row: MentionRow) -> str | None:
         """The fact's own date, or else the note's. A year or a month stands for its first day."""
-        own = calendar_date(row.get("date"))
+        own = calendar_date(str(row.get("date") or ""))
         return f"{own}-01-01"[:10] if own else note_day(self._doc)
 
-    def _standard(self, row: Row, domain: str, source: str, **more: object) -> Iterator[Event]:
+    def _standard(self, row: MentionRow, domain: str, source: str, **more: object) -> Iterator[Event]:
         """One code can map to several standard concepts, and the CDM files each under its own domain."""
         found = _concepts(self._entities[row["entity"]])
         if domain in (DRUG, MEASUREMENT):  # their amounts make sense in no other table
@@ -85,7 +94,7 @@ class _Events:
                 yield event._replace(day=(start and start.isoformat()) or None)
             start = start and start + datetime.timedelta(days or 0)
 
-    def _measurements(self, row: Row) -> Iterator[Event]:
+    def _measurements(self, row: MeasurementRow) -> Iterator[Event]:
         is_mapped = bool(_concepts(self._entities[row["entity"]]))
         for part in (parts := pressures(row)):
             more = {"value_as_number": part.amount, "unit_source_value": part.unit, "value_source_value": row["result"]}
@@ -99,15 +108,15 @@ class _Events:
             row,
             MEASUREMENT,
             row["loinc"] or row["test"],
-            operator_concept_id=_OPERATORS.get(row["comparator"]),
+            operator_concept_id=_OPERATORS.get(row["comparator"] or ""),
             value_as_number=amount if is_one_number else None,
             unit_source_value=unit if is_one_number else row["unit"],
             value_source_value=row["result"],
         )
 
-    def _observations(self) -> Iterator[Event]:
+    def _allergies(self) -> Iterator[Event]:
         day = note_day(self._doc)
-        for row in self._affirmed("allergies"):
+        for row in self._affirmed(allergies.TABLE):
             drugs = [concept for concept, domain in _concepts(self._entities[row["entity"]]) if domain == DRUG]
             more: dict[str, object] = {
                 "value_as_string": row["allergen"],
@@ -116,8 +125,11 @@ class _Events:
             }
             source = "intolerance" if row["intolerance"] else "allergy"
             yield Event(OBSERVATION, _DRUG_ALLERGY if drugs and not row["intolerance"] else 0, day, source, more)
-        for row in self._affirmed("habits"):
-            more = {
+
+    def _habits(self) -> Iterator[Event]:
+        day = note_day(self._doc)
+        for row in self._affirmed(habits.TABLE):
+            more: dict[str, object] = {
                 "value_as_string": row["state"],
                 "value_as_number": row["amount"],
                 "unit_source_value": row["unit"],

@@ -11,13 +11,13 @@ words.ROLES has the symbols of the small words between them. Punctuation stands 
 import re
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
+from medner.document import Value
+from medner.rules.parts import Parts
 from medner.values.numbers import parse_number, plain
 from medner.values.regimens.words import Word
 from medner.values.timex import time_value
-
-Value = dict[str, Any]
 
 _RANGE = "[nkh](?:[-|>][nkh])?"
 _LEADING = "[jPe<>@]"
@@ -56,7 +56,9 @@ def _amount(words: Sequence[Word], decimal: str) -> Value | None:
         name = {"TH": "h", "TM": "min"}.get(divisor.meaning, divisor.meaning)
         count = str(size[0].meaning).replace(",", ".") if size else ""
         unit = f"{unit}/" + (f"({count}.{name})" if count.isdigit() else f"{{{count}_{name}}}" if count else name)
-    return {"amount": numbers[0], **({"amount_max": numbers[1]} if numbers[1:] else {}), "unit": unit}
+    if len(numbers) > 1:
+        return {"amount": numbers[0], "amount_max": numbers[1], "unit": unit}
+    return {"amount": numbers[0], "unit": unit}
 
 
 def _combined(words: Sequence[Word], decimal: str) -> Value | None:
@@ -76,9 +78,13 @@ def _split(words: Sequence[Word], symbol: str) -> list[list[Word]]:
     return groups
 
 
+def _named(names: Sequence[str], numbers: Sequence[float]) -> Parts:
+    return cast(Parts, dict(zip(names, numbers, strict=False)))
+
+
 def _timed(kind: str, names: tuple[str, str]) -> Callable[[Sequence[Word], str], Value | None]:
     def value(words: Sequence[Word], decimal: str) -> Value | None:
-        parts = dict(zip(names, _numbers(words, decimal), strict=False))
+        parts = _named(names, _numbers(words, decimal))
         return time_value(kind, parts | {"unit": (_meanings(words, "tHid") or ["TH"])[0]}, None, decimal, "")
 
     return value
@@ -87,8 +93,8 @@ def _timed(kind: str, names: tuple[str, str]) -> Callable[[Sequence[Word], str],
 def _times(words: Sequence[Word], decimal: str) -> Value | None:
     """ "Dos veces al día", and "una vez cada 3 días"."""
     split = max(i for i, word in enumerate(words) if word.symbol in "xXz") + 1
-    parts = dict(zip(("times", "times2"), _numbers(words[:split], decimal), strict=False))
-    parts |= dict(zip(("n",), _numbers(words[split:], decimal), strict=False))
+    parts = _named(("times", "times2"), _numbers(words[:split], decimal))
+    parts |= _named(("n",), _numbers(words[split:], decimal))
     return time_value("SET", parts | {"unit": _meanings(words, "tHd")[0]}, None, decimal, "")
 
 
@@ -112,7 +118,7 @@ def _moments(words: Sequence[Word], decimal: str) -> Value:
             if not moments or "&" in between or (word.meaning != moments[-1] and re.search("[-,/+]|^[mM]$", between)):
                 moments.append(word.meaning)
             between = ""
-    once = {"timex": f"XXXX-XX-XXT{moments[0]}", "type": "SET", "quant": "EVERY", "per_day": 1}
+    once: Value = {"timex": f"XXXX-XX-XXT{moments[0]}", "type": "SET", "quant": "EVERY", "per_day": 1}
     return (once if len(moments) == 1 else _a_day(len(moments))) | {"moments": moments}
 
 

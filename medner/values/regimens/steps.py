@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from medner.coding.medicines.lists import Medicine
-from medner.document import Entity
+from medner.document import Entity, Value
 from medner.values.numbers import plain
-from medner.values.regimens.phrases import Value
 from medner.values.regimens.strengths import MILLIGRAMS, MOST_PIECES, PIECES, is_absurd, unit_of
 
 _NO_AMOUNT = ("%", "[drp]")

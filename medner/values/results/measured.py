@@ -1,7 +1,7 @@
 """What a test and a result that are related say together."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from medner.document import Document, Entity
 from medner.labels import HAS
@@ -57,7 +57,7 @@ class Interpreter:
 
     def reading(self, test: Entity, result: Entity) -> Reading | None:
         """None, unless the test is listed and the result is a number that it can have."""
-        value: dict[str, Any] = result.value or {}
+        value = result.value or {}
         if value.get("amount") is None:
             return None
         return self.reading_of(test, Quantity(0, 0, [value["amount"]], value.get("unit")))

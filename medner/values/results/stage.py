@@ -1,9 +1,8 @@
 """Put the results that were read into the document, and give them their values."""
 
 from collections import defaultdict
-from typing import Any
 
-from medner.document import Entity, Reason, Relation
+from medner.document import Entity, Reason, Relation, Value
 from medner.draft import Draft
 from medner.labels import DETAILS, HAS, SCHEME, SYMPTOM
 from medner.mentions import MentionEditor
@@ -245,8 +244,8 @@ class ResultValues:
         return unit[1] if unit and (unit[0] <= value or (value < i and unit[1].startswith("/"))) else None
 
 
-def _value(quantity: Quantity, amount: float) -> dict[str, Any]:
-    value: dict[str, Any] = {"amount": amount}
+def _value(quantity: Quantity, amount: float) -> Value:
+    value: Value = {"amount": amount}
     highest = min(quantity.highest or (), key=lambda other: abs(other - amount), default=None)
     if quantity.second is not None:
         value["amounts"] = [amount, quantity.second]
