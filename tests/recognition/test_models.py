@@ -58,7 +58,7 @@ def test_out_of_memory_shrinks_the_batch_and_loses_nothing():
             refused.append(len(inputs[0]))
             raise torch.OutOfMemoryError
 
-    network.spotter.register_forward_pre_hook(fit_two)
+    network.spotter.marks.register_forward_pre_hook(fit_two)
     assert findings(TorchEngine(network, "cpu")) == expected
     assert refused
 

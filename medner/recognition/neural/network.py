@@ -14,6 +14,7 @@ _SPAN_SIZE = 160
 _ENTITY_SIZE = 256
 _PAIR_SIZE = 128
 _HEADS = 8
+_SHUT = -5.0  # the logit, about 0.007, under which a token is taken to start or to end no entity
 
 
 def grouped_log_softmax(logits: Tensor, groups: Iterable[int]) -> tuple[Tensor, Tensor]:
@@ -49,7 +50,7 @@ def _output(inputs: int, classes: int, prior: float) -> nn.Linear:
 
 
 class Spotter(nn.Module):
-    """Reads a window and scores every candidate span."""
+    """Reads a window and scores its candidate spans."""
 
     def __init__(self, encoder: PreTrainedModel, scheme: Scheme) -> None:
         super().__init__()
@@ -59,15 +60,20 @@ class Spotter(nn.Module):
         self.marks = _table(
             len(mark_names(scheme.hints)), encoder.get_input_embeddings().get_parameter("weight").shape[1]
         )
+        self.gates = _output(size, 2, 0.0)  # whether an entity starts at a token, and whether one ends there
+        nn.init.zeros_(self.gates.weight)
         self.sides = nn.Linear(size, 3 * _SPAN_SIZE)
         self.widths = _table(WIDEST, _SPAN_SIZE, 0.1)
         self.labels = _output(_SPAN_SIZE, len(scheme.labels), -7.0)
         self.hints = _table(len(scheme.hints) + 1, len(scheme.labels))
 
+    def embed(self, pieces: Tensor, marks: Tensor) -> Tensor:
+        embedded: Tensor = self.encoder.get_input_embeddings()(pieces) + self.marks(marks).sum(-2)
+        return embedded
+
     def encode(self, pieces: Tensor, marks: Tensor, mask: Tensor | None) -> Tensor:
         """The state of each piece, with the rows laid end to end."""
-        embedded = self.encoder.get_input_embeddings()(pieces) + self.marks(marks).sum(-2)
-        hidden: Tensor = self.encoder(inputs_embeds=embedded, attention_mask=mask).last_hidden_state
+        hidden: Tensor = self.encoder(inputs_embeds=self.embed(pieces, marks), attention_mask=mask).last_hidden_state
         return hidden.flatten(0, 1)
 
     def forward(
@@ -80,8 +86,19 @@ class Spotter(nn.Module):
         mask: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
         """Span logits and token states. In a padded batch, `edges` index the pieces of all rows laid end to end."""
+        states = self.read(pieces, marks, edges, mask)
+        return self.score(states, spans, span_marks), states
+
+    def read(self, pieces: Tensor, marks: Tensor, edges: Tensor, mask: Tensor | None) -> Tensor:
         hidden = self.encode(pieces, marks, mask)
-        states = (hidden.index_select(0, edges[0]) + hidden.index_select(0, edges[1])).float()
+        return (hidden.index_select(0, edges[0]) + hidden.index_select(0, edges[1])).float()
+
+    def plausible(self, states: Tensor, spans: Tensor) -> Tensor:
+        """The numbers of the spans that an entity could both start and end: about one in ten."""
+        starts, ends = (self.gates(states) > _SHUT).unbind(1)
+        return (starts[spans[0]] & ends[spans[1]]).nonzero()[:, 0]
+
+    def score(self, states: Tensor, spans: Tensor, span_marks: Tensor) -> Tensor:
         opens, closes, inside = self.sides(states).float().split(_SPAN_SIZE, -1)
         # A difference of running sums pools a span's inside at no cost a span.
         inside = inside * 0.1
@@ -90,7 +107,7 @@ class Spotter(nn.Module):
         logits = self.labels(torch.relu(joined + self.widths(spans[1] - spans[0]))).float()
         for channel in span_marks.unbind(1):
             logits = logits + self.hints(channel)
-        return logits, states
+        return logits
 
 
 class _EntityLayer(nn.Module):
@@ -209,10 +226,21 @@ class Network(nn.Module):
                 target[destination] = source[origin]
         return network
 
-    def spot(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
-        """`Spotter`, with probabilities for logits."""
-        logits, states = self.spotter(*inputs)
-        return _probabilities(logits, self.scheme.layers.values()), states
+    def spot(
+        self,
+        pieces: Tensor,
+        marks: Tensor,
+        edges: Tensor,
+        spans: Tensor,
+        span_marks: Tensor,
+        mask: Tensor | None = None,
+    ) -> tuple[Tensor, Tensor]:
+        """`Spotter`, with probabilities for logits. Only plausible spans are scored, and the others get 0."""
+        states = self.spotter.read(pieces, marks, edges, mask)
+        kept = self.spotter.plausible(states, spans)
+        logits = self.spotter.score(states, spans.index_select(1, kept), span_marks.index_select(0, kept))
+        found = _probabilities(logits, self.scheme.layers.values())
+        return found.new_zeros(spans.shape[1], found.shape[1]).index_put((kept,), found), states
 
     def link(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
         """`RelationHead`, with probabilities for logits."""

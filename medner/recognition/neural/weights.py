@@ -117,11 +117,10 @@ def _linear_weights(network: Network) -> Sequence[str]:
 
 
 def load_network(bundle: Bundle) -> Network:
-    """The float network that the bundle's int8 weights stand for."""
+    """The float network that the bundle's int8 weights stand for. A model without gates gets open ones."""
     encoder = AutoModel.from_config(AutoConfig.for_model(**bundle.encoder), attn_implementation="eager")
     network = Network(encoder, bundle.scheme)
     linear = _linear_weights(network)
-    weights = {}
     for part in (SPOTTER, LINKER):
         model = onnx.load(bundle.folder / part)
         arrays = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
@@ -133,6 +132,6 @@ def load_network(bundle: Bundle) -> Network:
                 array = steps * arrays[f"{stored}_scale"]
             if stored + SUFFIX in arrays:
                 array = array * arrays[stored + SUFFIX][:, None]
-            weights[name] = torch.tensor(array.T if name in linear else array)
-    network.load_state_dict(weights)
+            # A pruned layer is narrower than the encoder's settings say, so the stored shape stands.
+            network.get_parameter(name).data = torch.tensor(array.T if name in linear else array).contiguous()
     return network.eval()

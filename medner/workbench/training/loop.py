@@ -21,7 +21,6 @@ _CHECKPOINT_SECONDS = 180
 _REPORT_SECONDS = 20
 _CHECKS = 4  # of the dev scores: one after each such share of the run but the last
 _MOST_WORKERS = 12
-_SAMPLE_TOKENS = 8_000
 
 
 @dataclass(frozen=True)
@@ -35,9 +34,9 @@ class Steps(Dataset[Any]):
     def __getitem__(self, step: int) -> Any:
         return self.make(self.schedule[step], random.Random(f"{self.seed} {step}"))
 
-    def sample(self, batch_tokens: int) -> Iterator[Any]:
-        """Enough batches to show the ranges that quantising must cover."""
-        return (self[step] for step in range(min(len(self.schedule), 1 + _SAMPLE_TOKENS // batch_tokens)))
+    def sample(self, count: int) -> Iterator[Any]:
+        """The first batches, as a sample of the text."""
+        return (self[step] for step in range(min(len(self.schedule), count)))
 
 
 class _SlicedDropout(nn.Module):

@@ -12,6 +12,7 @@ from medner.workbench.training.examples import Batch, Lesson
 
 _RELATIONS_WEIGHT = 0.6
 _STATES_WEIGHT = 1.5
+_GATES_WEIGHT = 0.3
 
 
 def half_precision(device: torch.device) -> torch.autocast:
@@ -37,8 +38,11 @@ class Guide:
         if len(lesson.pairs):
             _, found = self._network.link(states, *lesson.links)
             relations[lesson.pairs] = functional.pad(found, (1, 0))[:, self._relations]
-        standard = (states - states.mean(0)) / (states.std(0, correction=0) + 1e-3)
-        return functional.pad(labels, (1, 0))[:, self._labels], relations, standard
+        return functional.pad(labels, (1, 0))[:, self._labels], relations, _standardised(states)
+
+
+def _standardised(states: Tensor) -> Tensor:
+    return (states - states.mean(0)) / (states.std(0, correction=0) + 1e-3)
 
 
 def _columns(teachers: Sequence[str], students: Sequence[str]) -> Tensor:
@@ -53,6 +57,8 @@ class Objective(nn.Module):
         size = network.spotter.encoder.config.hidden_size
         # A token's whole state tells a student far more than the few labels around it.
         self.project = nn.Linear(size, guide.size) if guide and imitate_states else None
+        if self.project:
+            nn.init.eye_(self.project.weight)  # a student cut from its teacher starts with the same dimensions
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         """Summed losses, by name."""
@@ -74,9 +80,11 @@ class Objective(nn.Module):
             relations = relations.where(answers["relations_known"], taught_relations)
             relation_weights = torch.ones_like(relation_weights)
             if self.project:
-                losses["states"] = _STATES_WEIGHT * (self.project(states) - taught_states).square().mean(1).sum()
+                errors = self.project(_standardised(states)) - taught_states
+                losses["states"] = _STATES_WEIGHT * errors.square().mean(1).sum()
         weights = torch.stack([layer.all(1) for layer in known.split(layers, 1)], 1)
         losses["spans"] = _cross_entropy(logits, labels, weights, layers)
+        losses["gates"] = self._gate_loss(states, batch.spans[3], logits, labels)
         if scheme.linked:
             attributes, links = self.network.linker(states, *batch.links)
             if groups := [len(values) for values in scheme.attributes.values()]:
@@ -88,6 +96,13 @@ class Objective(nn.Module):
                     links, relations, relation_weights, [len(scheme.relations)]
                 )
         return losses
+
+    def _gate_loss(self, states: Tensor, spans: Tensor, logits: Tensor, labels: Tensor) -> Tensor:
+        """The gates follow the answers and the span head, and teach the encoder a little of where entities lie."""
+        likeliest = torch.maximum(logits.detach().amax(1).sigmoid(), labels.amax(1))
+        wanted = states.new_zeros(len(states), 2).scatter_reduce(0, spans.T, likeliest[:, None].expand(-1, 2), "amax")
+        gates = self.network.spotter.gates(states)
+        return _GATES_WEIGHT * functional.binary_cross_entropy_with_logits(gates, wanted, reduction="sum")
 
 
 def _cross_entropy(logits: Tensor, targets: Tensor, weights: Tensor, groups: Iterable[int]) -> Tensor:

@@ -51,6 +51,7 @@ class Recipe:
     teacher: str | None = None  # a medner model to imitate; the base, if any source is taught
     keep_labels: bool = False  # go on finding what the base finds, beside what the sources mark
     keep_layers: list[int] | None = None  # of the base's encoder; all by default
+    heads: int | None = None  # how many of each layer's attention heads to keep; all by default
     feed_forward: int | None = None  # how many of each layer's feed-forward units to keep; all by default
     layers: dict[str, list[str]] = field(default_factory=dict)  # labels outside the main layer
     helpers: list[str] = field(default_factory=list)  # layers that teach the encoder and are never output

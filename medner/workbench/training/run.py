@@ -37,6 +37,7 @@ from medner.workbench.training.loop import Steps, optimise, set_dropout
 from medner.workbench.training.monitor import Monitor
 from medner.workbench.training.objective import Guide, Objective
 from medner.workbench.training.pretraining import MaskedWords, masked_batch
+from medner.workbench.training.pruning import prune
 from medner.workbench.training.recipe import Recipe, Source, located
 from medner.workbench.training.schedule import Schedule
 from medner.workbench.training.starting import starting_network
@@ -47,6 +48,8 @@ WORK_FOLDER = "training"
 _FEWEST_STEPS, _SMALLEST_BATCH = 40, 100
 _CLOSING_SECONDS = 15  # to write the model
 _DEV_TOKENS_A_SECOND = {"cpu": 2_000, "cuda": 10_000}
+_QUANTISING_TOKENS = 8_000  # enough to show the ranges that int8 must cover
+_PRUNING_TOKENS = 40_000  # many for each weight that is refitted to them
 _PRETRAINING_SHARE = 0.4  # of the time given, at most
 _PRETRAINING_BATCHES = 3  # its batches are this many times larger, since only masked words teach
 
@@ -98,6 +101,9 @@ def train(
     swap = Swapper(corpora, swaps, segment) if recipe.swapped else None
     make = BatchMaker(corpora, scheme, featurize, gazetteers, teacher, swap, recipe.swapped)
     steps = Steps(Schedule(corpora, recipe.batch_tokens, recipe.seed), make, recipe.seed)
+    if recipe.heads or recipe.feed_forward:
+        sample = steps.sample(1 + _PRUNING_TOKENS // recipe.batch_tokens)
+        prune(network.spotter, recipe.heads, recipe.feed_forward, (batch.spans for batch in sample))
     guide = Guide(load_network(teacher), network, device) if teacher else None
     objective = Objective(network, guide, imitate_states=bool(recipe.teacher)).to(device)
     closing = _CLOSING_SECONDS + sum(map(len, dev[0].tokens if dev else ())) / _DEV_TOKENS_A_SECOND[device]
@@ -165,7 +171,7 @@ def _write(
     """The model without its helper layers."""
     layers = {name: labels for name, labels in network.scheme.layers.items() if name not in recipe.helpers}
     scheme, encoder = replace(network.scheme, layers=layers), network.spotter.encoder
-    samples = (batch.spans for batch in steps.sample(recipe.batch_tokens))
+    samples = (batch.spans for batch in steps.sample(1 + _QUANTISING_TOKENS // recipe.batch_tokens))
     folder.mkdir(exist_ok=True)
     save_weights(network.with_scheme(scheme).to(encoder.device), folder, samples)
     settings = {key: value for key, value in encoder.config.to_dict().items() if not key.startswith("_")}

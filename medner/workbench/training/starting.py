@@ -31,8 +31,6 @@ def starting_network(recipe: Recipe, scheme: Scheme, words: Callable[[], Counter
         network = Network(encoder, scheme)
     if recipe.keep_layers:
         _keep_layers(network.spotter.encoder, recipe.keep_layers)
-    if recipe.feed_forward:
-        _narrow(network.spotter.encoder, recipe.feed_forward)
     return network, tokenizer
 
 
@@ -43,17 +41,3 @@ def _keep_layers(encoder: PreTrainedModel, kept: list[int]) -> None:
     )
     encoder.set_submodule(name, torch.nn.ModuleList(layers[number] for number in kept))
     encoder.config.num_hidden_layers = len(kept)
-
-
-def _narrow(encoder: PreTrainedModel, units: int) -> None:
-    """Keep the feed-forward units of a BERT-like encoder whose weights, in and out, are largest."""
-    for name, module in list(encoder.named_modules()):
-        if name.endswith(".intermediate"):
-            widen = module.get_submodule("dense")
-            shrink = encoder.get_submodule(name.removesuffix("intermediate") + "output.dense")
-            into, out_of = widen.get_parameter("weight"), shrink.get_parameter("weight")
-            kept = (into.norm(dim=1) * out_of.norm(dim=0)).topk(units).indices.sort().values
-            widen.weight = torch.nn.Parameter(into.detach()[kept])
-            widen.bias = torch.nn.Parameter(widen.get_parameter("bias").detach()[kept])
-            shrink.weight = torch.nn.Parameter(out_of.detach()[:, kept])
-    encoder.config.intermediate_size = units
