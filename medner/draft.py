@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, Self
 
 from medner.document import Document, Entity, Relation
 from medner.errors import MednerError
 from medner.rules.schema import Heading, Trust
 from medner.text.tokens import Tokens
+
+RESULTS = "results"  # the name of the stage that reads tests and their values
 
 
 class Opinion(NamedTuple):
@@ -18,6 +20,7 @@ class Opinion(NamedTuple):
     labels: frozenset[str]
     judged: frozenset[str]
     weight: float
+    prompted: bool = False  # a language model that was asked, not one trained for the task
 
 
 class Proposal(NamedTuple):
@@ -37,14 +40,24 @@ class Draft:
     terms: list[Proposal] = field(default_factory=list)
     patterns: list[Proposal] = field(default_factory=list)
     judged: set[Entity] = field(default_factory=set)  # entities whose attributes a model has weighed
+    ruled: set[Entity] = field(default_factory=set)  # entities whose `Assertion` a rule has decided
+    in_lexicon: set[Entity] = field(default_factory=set)  # entities that a lexicon found and no model did
     vouched: set[Entity] = field(default_factory=set)  # the user's own terms, which no shipped list may change
     stated: set[tuple[Entity, str]] = field(default_factory=set)  # the attributes that the user's stages set
     ambiguous: set[Entity] = field(default_factory=set)  # short forms whose sense is not known, and so get no code
+    results: dict[Entity, tuple[int, int]] = field(default_factory=dict)  # those read by rule, and their tests' spans
     headings: list[Heading] = field(default_factory=list)  # the rule behind each of `doc.sections`
     failure: MednerError | None = None  # why a model could not read it
 
     def __post_init__(self) -> None:
         self.doc.sentences = [self.tokens.offsets(*sentence) for sentence in self.tokens.sentences]
+
+    @classmethod
+    def reopened(cls, doc: Document, tokens: Tokens) -> Self:
+        """The draft of a finished document, with what its derived stages need. A saved one has that only in `why`."""
+        found_by = {entity: entity.why["entity"] for entity in doc.entities if "entity" in entity.why}
+        results = {entity: why.cue for entity, why in found_by.items() if why.stage == RESULTS and why.cue}
+        return cls(doc, tokens, results=results)
 
 
 class Stage(Protocol):

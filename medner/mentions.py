@@ -75,6 +75,7 @@ class MentionEditor:
     def _take_over(self, rival: Entity, claimed: Entity) -> Entity:
         self._index.remove(rival)
         hand_over(rival, claimed)
+        self._draft.in_lexicon.discard(rival)
         self._index.add(rival)
         self._changed = True
         return rival

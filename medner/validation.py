@@ -4,7 +4,7 @@ import dataclasses
 import difflib
 import re
 from collections.abc import Mapping
-from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 import msgspec
 
@@ -28,8 +28,8 @@ def checked(
         return msgspec.convert(fields, kind)
     except msgspec.ValidationError as error:
         fault = str(error)
-    if wrong := re.search(r"at `\$\.(\w+)", fault):
-        wanted = _described(get_type_hints(kind)[wrong[1]])
+    if wrong := re.search(r"`\$\.(\w+)", fault):
+        wanted = _described(get_type_hints(kind, include_extras=True)[wrong[1]])
         raise MednerError(f"{file.place(wrong[1], start)}: {wrong[1]} must be {wanted}")
     missing = re.search(r"missing required field `(\w+)`", fault)
     raise MednerError(f"{file.path}, line {start}: " + (f"the {noun} needs {missing[1]}" if missing else fault))
@@ -44,7 +44,10 @@ def fits(value: Any, kind: Any) -> bool:
 
 
 def _described(kind: Any) -> str:
+    """A type with limits, `Annotated[int, msgspec.Meta(...)]`, states them in its `description`."""
     origin, arguments = get_origin(kind), get_args(kind)
+    if origin is Annotated:
+        return str(arguments[1].description)
     if origin is Literal:
         return "one of " + ", ".join(arguments)
     if origin in (list, tuple):

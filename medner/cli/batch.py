@@ -1,78 +1,44 @@
 """`medner batch`"""
 
-import re
 import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from dataclasses import astuple
 from typing import Annotated
 
 import typer
 
 from medner.batch.run import Job, Summary, run_batch
-from medner.cli import common, privacy
+from medner.cli import common
+from medner.cli.job import JobOptions
+from medner.cli.privacy import Deidentify, PrivacyOptions
 from medner.config import Config
 from medner.errors import MednerError
-from medner.formats.registry import FORMATS, Shard
+from medner.formats.registry import FORMATS
 from medner.reading.notes import Status
-from medner.reading.rows import Columns
 
 _LOG_EVERY = 30  # seconds
 
 
-def _column(meaning: str) -> typer.models.OptionInfo:
-    return typer.Option(metavar="NAME", help=meaning, rich_help_panel="Tables")  # type: ignore[no-any-return]
-
-
-Origin = Annotated[Path, typer.Option("--in", help="A folder, zip or file of notes, or a table with a note a row.")]
-Out = Annotated[Path, typer.Option(help="The folder to write to.")]
-Workers = Annotated[int | None, typer.Option(min=1, help="Default: every core.")]
-Overwrite = Annotated[
-    bool, typer.Option("--overwrite", help="Replace files that were edited, or that medner did not write.")
-]
-Prune = Annotated[bool, typer.Option("--prune", help="Remove from --out every note that this input does not have.")]
-Share = Annotated[str, typer.Option(metavar="I/N", help="Do the I-th of N shares of the notes, counting from 1.")]
-TextColumn = Annotated[str | None, _column("The note's text.")]
-IdColumn = Annotated[str | None, _column("The note's id.")]
-DateColumn = Annotated[str | None, _column("The note's date.")]
-PatientColumn = Annotated[str | None, _column("The patient's id.")]
-KeptColumns = Annotated[list[str] | None, _column("Another column to carry into the output.")]
-
-
 @common.pipeline_options
+@common.option_groups
 def batch(
     context: typer.Context,
-    origin: Origin,
-    out: Out,
+    options: JobOptions,
+    privacy: PrivacyOptions,
     formats: Annotated[
         list[str] | None, typer.Option("--format", help=f"One or more of {', '.join(FORMATS)}. Default: brat.")
     ] = None,
-    workers: Workers = None,
-    overwrite: Overwrite = False,
-    prune: Prune = False,
-    shard: Share = "1/1",
-    text_column: TextColumn = None,
-    id_column: IdColumn = None,
-    date_column: DateColumn = None,
-    patient_column: PatientColumn = None,
-    keep_column: KeptColumns = None,
-    deidentify: privacy.Deidentify = False,
-    surrogates: privacy.Surrogates = False,
-    policy: privacy.PolicyFile = None,
-    key_file: privacy.KeyFile = None,
-    links: privacy.Links = None,
-    hide_column: privacy.Hidden = None,
+    deidentify: Deidentify = False,
 ) -> None:
     """Annotate many notes. The same command again does only what is missing or stale."""
     settings = common.settings(context)
-    if not deidentify and (surrogates or policy or key_file or links or hide_column):
+    if not deidentify and any(astuple(privacy)):
         raise MednerError("--surrogates, --policy, --key-file, --links and --hide-column need --deidentify")
-    chosen = privacy.chosen_privacy(out, surrogates, policy, key_file, links, notes_only=False) if deidentify else None
-    columns = Columns(text_column, id_column, date_column, patient_column, keep_column or (), hide_column or ())
-    job = Job(origin, out, formats or ["brat"], columns, workers, read_shard(shard), overwrite, prune, chosen)
-    run_job(settings, job)
+    chosen = privacy.chosen(options.out, notes_only=False) if deidentify else None
+    run_job(settings, options.job(formats or ["brat"], chosen, privacy.hide_column or ()))
 
 
 def run_job(settings: Config, job: Job) -> None:
@@ -83,13 +49,6 @@ def run_job(settings: Config, job: Job) -> None:
         summary = run_batch(settings, job, progress)
     _summarise(summary, job, time.monotonic() - started)
     raise typer.Exit(1 if summary.counts[Status.FAILED] else 0)
-
-
-def read_shard(text: str) -> Shard:
-    numbers = re.fullmatch(r"(\d+)/(\d+)", text)
-    if not numbers or not 1 <= int(numbers[1]) <= int(numbers[2]):
-        raise MednerError("--shard takes I/N with I from 1 to N, such as 3/8")
-    return Shard(int(numbers[1]), int(numbers[2]))
 
 
 @contextmanager

@@ -5,19 +5,20 @@ import os
 import sys
 from collections.abc import Callable
 from functools import wraps
+from inspect import Parameter
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, cast
+from typing import Annotated
 
 import typer
 
 from medner.config import LISTS, SETTINGS, Config, configure
 from medner.disk import decode
 
-Command = TypeVar("Command", bound=Callable[..., None])
+Command = Callable[..., None]
 _PANEL = "Pipeline"
 
 
-def _option(name: str) -> Any:
+def _option(name: str) -> object:
     setting = SETTINGS[name]
     return typer.Option(setting.option, metavar=setting.metavar, help=setting.meaning, rich_help_panel=_PANEL)
 
@@ -36,24 +37,45 @@ ConfigFile = Annotated[
 
 def pipeline_options(command: Command) -> Command:
     """Give a command an option for each setting that has one. It reads them with `settings`."""
-    options: dict[str, Any] = {
+    options: dict[str, object] = {
         name: Annotated[(list[str] if name in LISTS else str) | None, _option(name)]
         for name, setting in SETTINGS.items()
         if setting.option
     } | {"config": ConfigFile}
-    signature = inspect.signature(command, eval_str=True)
+    own = inspect.signature(command, eval_str=True).parameters.values()
     added = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option)
-        for name, option in options.items()
+        Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=option) for name, option in options.items()
     ]
 
     @wraps(command)
-    def run(**arguments: Any) -> None:
+    def run(**arguments: object) -> None:
         command(**{name: value for name, value in arguments.items() if name not in options})
 
-    run.__signature__ = signature.replace(parameters=[*signature.parameters.values(), *added])  # type: ignore[attr-defined]
-    run.__annotations__ = command.__annotations__ | options
-    return cast(Command, run)
+    return _with_parameters(run, [*own, *added])
+
+
+def option_groups(command: Command) -> Command:
+    """Let commands share options. A parameter whose type is a dataclass becomes an option for each of its fields."""
+    own = inspect.signature(command, eval_str=True).parameters
+    groups = {name: own[name].annotation for name in own if hasattr(own[name].annotation, "__dataclass_fields__")}
+    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
+    options: list[Parameter] = []
+    for name, parameter in own.items():
+        options += members[name].values() if name in groups else [parameter]
+
+    @wraps(command)
+    def run(**arguments: object) -> None:
+        given = {name: group(**{key: arguments.pop(key) for key in members[name]}) for name, group in groups.items()}
+        command(**given, **arguments)
+
+    return _with_parameters(run, [option.replace(kind=Parameter.KEYWORD_ONLY) for option in options])
+
+
+def _with_parameters(command: Command, parameters: list[Parameter]) -> Command:
+    """Typer reads a command's options from its signature and annotations."""
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command
 
 
 def settings(context: typer.Context) -> Config:

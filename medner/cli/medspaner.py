@@ -18,6 +18,7 @@ from medner.errors import MednerError
 from medner.formats.registry import Shard
 from medner.labels import TEMPORAL
 from medner.pipeline.assembly import assemble
+from medner.reading.file_words import FILE_WORDS
 from medner.reading.folders import file_inputs
 from medner.reading.notes import Note, Status
 
@@ -28,6 +29,7 @@ _LABELS = {
     "misc": ("CONC", "Food", "Observation", "Quantifier_or_Qualifier", "Result_or_Value"),
     "neg": ("Neg_cue", "Spec_cue"),
 }
+_BOOLEANS = {**configparser.ConfigParser.BOOLEAN_STATES, **dict.fromkeys(FILE_WORDS.yes, True), "": False}
 _SWITCHES = (*_LABELS, "att", "nest")
 _CHOICES = {"norm": ("umls", "snomed", "omop"), "out": ("ann", "json")}
 _KEYS = (*_SWITCHES, *_CHOICES, "input", "exc", "lex")
@@ -65,7 +67,7 @@ def _read_conf(path: Path) -> dict[str, Any]:
             for n, row in enumerate(text.splitlines(), 1)
             if re.match(rf"\s*{re.escape(key)}\s*[=:]", row, re.IGNORECASE)
         )
-        switch = parser.BOOLEAN_STATES.get(value.lower(), {"sí": True, "si": True, "": False}.get(value.lower()))
+        switch = _BOOLEANS.get(value.lower())
         if key not in _KEYS:
             raise MednerError(f"{path}, line {line}: there is no setting {key!r}; the settings are {', '.join(_KEYS)}")
         if key in _SWITCHES and switch is None:

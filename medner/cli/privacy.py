@@ -1,7 +1,8 @@
 """The options that say how to de-identify, for `medner deidentify` and `medner batch`."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -13,7 +14,7 @@ from medner.privacy.secret import make_key, read_secret
 from medner.resources import home_folder
 
 
-def _option(name: str, meaning: str, metavar: str | None = None) -> Any:
+def _option(name: str, meaning: str, metavar: str | None = None) -> object:
     return typer.Option(name, help=meaning, metavar=metavar, rich_help_panel="De-identification")
 
 
@@ -25,15 +26,21 @@ Links = Annotated[Path | None, _option("--links", "Write which pseudonym is whic
 Hidden = Annotated[list[str] | None, _option("--hide-column", "A column of names or numbers to hide.", "NAME")]
 
 
-def chosen_privacy(
-    out: Path, surrogates: bool, policy: Path | None, key_file: Path | None, links: Path | None, notes_only: bool
-) -> Privacy:
-    chosen, path = read_policy(policy, surrogates), key_file or home_folder() / "deidentify.key"
-    if path.resolve().is_relative_to(out.resolve()):
-        raise MednerError(f"the key would be shared with {out}; keep it elsewhere, and name it with --key-file")
-    if links and links.resolve() == path.resolve():
-        raise MednerError("the --links file would replace the key; put it elsewhere")
-    if not key_file and not path.exists():
-        make_key(path)
-        common.say(f"Made a secret key in {path}. Keep it, and keep it private: the pseudonyms come from it.")
-    return Privacy(chosen, read_secret(path), links, notes_only)
+@dataclass(frozen=True)
+class PrivacyOptions:
+    surrogates: Surrogates = False
+    policy: PolicyFile = None
+    key_file: KeyFile = None
+    links: Links = None
+    hide_column: Hidden = None
+
+    def chosen(self, out: Path, notes_only: bool) -> Privacy:
+        policy, path = read_policy(self.policy, self.surrogates), self.key_file or home_folder() / "deidentify.key"
+        if path.resolve().is_relative_to(out.resolve()):
+            raise MednerError(f"the key would be shared with {out}; keep it elsewhere, and name it with --key-file")
+        if self.links and self.links.resolve() == path.resolve():
+            raise MednerError("the --links file would replace the key; put it elsewhere")
+        if not self.key_file and not path.exists():
+            make_key(path)
+            common.say(f"Made a secret key in {path}. Keep it, and keep it private: the pseudonyms come from it.")
+        return Privacy(policy, read_secret(path), self.links, notes_only)

@@ -13,13 +13,12 @@ from medner.cli.batch import progress_bar
 from medner.disk import opener, read_text
 from medner.errors import MednerError
 from medner.pipeline.assembly import assemble
+from medner.reading.file_words import FILE_WORDS
 from medner.reading.rows import Columns
 from medner.reading.tables import NoHeaderError, read_table
 from medner.reading.workbooks import WORKBOOKS
 
 app = typer.Typer()
-
-_TERM_COLUMN = ["term", "término", "seed", "seeds", "semilla", "semillas"]
 
 
 @app.command()
@@ -75,12 +74,12 @@ def _seeds(value: str) -> list[str]:
 def _seeds_in(path: Path) -> list[str]:
     """A table's term column, or else a list."""
     try:
-        table = read_table(path.name, opener(path), {"term": _TERM_COLUMN}, multiline=False)
+        table = read_table(path.name, opener(path), {"term": FILE_WORDS.seed_column}, multiline=False)
     except NoHeaderError as error:
         if path.suffix.lower() in WORKBOOKS:
             raise MednerError(f"{path}: {error}") from None
         return [seed.strip().strip('"') for seed in re.split(r"[,;\t\r\n]", read_text(path))]
     except OSError as error:
         raise MednerError(f"cannot read {path}: {error.strerror}") from None
-    place = table.column(_TERM_COLUMN) or 0
+    place = table.column(FILE_WORDS.seed_column) or 0
     return [cells[place] for _, cells in table.rows if place < len(cells)]

@@ -82,7 +82,7 @@ class Coding:
 
 
 def _may_be_a_term(draft: Draft, entity: Entity) -> bool:
-    if entity.why["entity"].stage == "lexicon" or entity in draft.vouched:
+    if entity in draft.in_lexicon or entity in draft.vouched:
         return True
     return takes_code(entity) and not (entity.label == SYMPTOM and entity.text.count(" ") >= _SENTENCE)
 

@@ -16,7 +16,7 @@ def make_agree(draft: Draft) -> None:
     for entity in draft.doc.entities:
         if entity.attributes.get("Status") == "Family_history_of":
             _agree_on_the_relative(entity)
-    _share_between_layers(draft.doc, index)
+    _share_between_layers(draft, index)
     _link_cues(draft.doc, index)
 
 
@@ -29,7 +29,8 @@ def _share_with_abbreviations(draft: Draft, index: SpanIndex) -> None:
                 short.attributes |= {
                     name: long.attributes[name] for name in CONTEXT_ATTRIBUTES if name in long.attributes
                 }
-                short.why |= {name: long.why[name] for name in (*CONTEXT_ATTRIBUTES, INCIDENTAL) if name in long.why}
+                for name in (*CONTEXT_ATTRIBUTES, INCIDENTAL):
+                    _share_reason(draft, name, long, short)
 
 
 def _agree_on_the_relative(entity: Entity) -> None:
@@ -41,27 +42,33 @@ def _agree_on_the_relative(entity: Entity) -> None:
         entity.why.pop("Status", None)
     else:
         entity.attributes["Subject"] = "Family_member"
-        _copy_reason(entity, "Status", entity, "Subject")
+        if "Status" in entity.why:
+            entity.why["Subject"] = entity.why["Status"]
 
 
-def _share_between_layers(doc: Document, index: SpanIndex) -> None:
+def _share_between_layers(draft: Draft, index: SpanIndex) -> None:
     """A symptom and the disorder that starts at the same word are one finding, and must not disagree."""
-    for symptom in doc.labelled(SYMPTOM):
+    for symptom in draft.doc.labelled(SYMPTOM):
         for twin in index.overlapping(symptom.start, symptom.start + 1):
             if twin.start != symptom.start or twin.label not in ("DISO", "Observation"):
                 continue
             for name in CONTEXT_ATTRIBUTES:
                 if name in twin.attributes:
                     symptom.attributes[name] = twin.attributes[name]
-                    _copy_reason(twin, name, symptom, name)
+                    _share_reason(draft, name, twin, symptom)
             if "Assertion" in symptom.attributes and not ("Assertion" in twin.attributes or "Assertion" in twin.why):
                 twin.attributes["Assertion"] = symptom.attributes["Assertion"]
-                _copy_reason(symptom, "Assertion", twin, "Assertion")
+                _share_reason(draft, "Assertion", symptom, twin)
 
 
-def _copy_reason(source: Entity, name: str, heir: Entity, heirs_name: str) -> None:
-    if name in source.why:
-        heir.why[heirs_name] = source.why[name]
+def _share_reason(draft: Draft, name: str, source: Entity, heir: Entity) -> None:
+    if name not in source.why:
+        return
+    heir.why[name] = source.why[name]
+    if name == "Assertion" and source in draft.ruled:
+        draft.ruled.add(heir)
+    elif name == "Assertion":
+        draft.ruled.discard(heir)
 
 
 def _link_cues(doc: Document, index: SpanIndex) -> None:

@@ -38,6 +38,10 @@ class Proposal(NamedTuple):
     distance: int = 0  # characters from the cue
     ends_doubt: bool = False  # an "Affirmed" that undoes more than a denial
 
+    @property
+    def is_by_rule(self) -> bool:
+        return self.reason is not None and self.source not in _MODELS
+
 
 def decide(proposals: Sequence[Proposal]) -> Proposal:
     """The strongest proposal, with the reason of a rule that agrees if the model wins.

@@ -41,7 +41,7 @@ class Context:
             _forget_the_model(draft)
         if self._policy != "model":
             for proposals in self._proposals(draft).values():
-                _record(decide(proposals))
+                _record(draft, decide(proposals))
         make_agree(draft)
         doc.settle()
 
@@ -71,7 +71,7 @@ def _forget_the_model(draft: Draft) -> None:
     draft.judged.clear()
 
 
-def _record(decision: Proposal) -> None:
+def _record(draft: Draft, decision: Proposal) -> None:
     entity, attribute = decision.entity, decision.attribute
     if decision.mark is None or decision.mark in UNMARKED:
         entity.attributes.pop(attribute, None)
@@ -79,3 +79,5 @@ def _record(decision: Proposal) -> None:
         entity.attributes[attribute] = decision.mark
     if decision.reason:
         entity.why[attribute] = decision.reason
+    if attribute == "Assertion" and decision.is_by_rule:
+        draft.ruled.add(entity)

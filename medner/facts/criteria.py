@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import TypedDict
 
-from medner.document import Entity
+from medner.document import Entity, Value
 from medner.facts.index import NoteIndex
 from medner.facts.table import Table
 from medner.labels import CRITERIA_SECTIONS, CUE_LABELS, DETAILS, HAS, SYMPTOM
@@ -63,14 +63,8 @@ def criteria(note: NoteIndex) -> Iterator[CriterionRow]:
 
 def _threshold(note: NoteIndex, entity: Entity) -> Threshold | None:
     value = entity.value or {}
-    if entity.label in ("Age", "Duration") and (least := _PERIOD.fullmatch(value.get("timex", ""))):
-        most = _PERIOD.fullmatch(value.get("timex_max", ""))
-        value = {
-            "comparator": _COMPARATORS.get(value.get("mod", "")),
-            "amount": float(least[2]),
-            "amount_max": most and float(most[2]),
-            "unit": _UNITS[least[1] + least[3]],
-        }
+    if entity.label in ("Age", "Duration"):
+        value = _as_an_amount(value) or value
     if "amount" not in value:
         return None
     owners = note.heads(entity, HAS.get(entity.label, ""))
@@ -82,6 +76,18 @@ def _threshold(note: NoteIndex, entity: Entity) -> Threshold | None:
         "amount_max": value.get("amount_max"),
         "unit": value.get("unit"),
     }
+
+
+def _as_an_amount(period: Value) -> Value | None:
+    least = _PERIOD.fullmatch(period.get("timex", ""))
+    if not least:
+        return None
+    amount: Value = {"amount": float(least[2]), "unit": _UNITS[least[1] + least[3]]}
+    if most := _PERIOD.fullmatch(period.get("timex_max", "")):
+        amount["amount_max"] = float(most[2])
+    if comparator := _COMPARATORS.get(period.get("mod", "")):
+        amount["comparator"] = comparator
+    return amount
 
 
 TABLE = Table("criteria", CriterionRow, lambda book: criteria)

@@ -10,6 +10,7 @@ from medner.document import Entity
 from medner.facts.cues import CueMeanings
 from medner.facts.dosing import Dosing, DosingReader
 from medner.facts.index import NoteIndex, code_in, first_text, name_in, value_of
+from medner.facts.states import unrealised_state
 from medner.facts.table import MentionRow, Table, mention
 from medner.labels import CRITERIA_SECTIONS, DRUG_DETAILS
 from medner.recognition.allergens import AllergyWords
@@ -148,16 +149,12 @@ def _row(note: NoteIndex, drug: Entity, medicine: Medicine | None, state: str, d
 
 
 def _state(drug: Entity, meaning: str | None) -> str:
-    attributes = drug.attributes
-    if drug.section in CRITERIA_SECTIONS:
-        return "criterion"
-    if "Subject" in attributes:
-        return "someone_else"
-    if "Assertion" in attributes:
-        return meaning if meaning in ("allergy", "stopped") else _STATES.get(attributes["Assertion"], "uncertain")
-    if attributes.get("Status") == "Future":
-        return "planned"
-    return "uncertain" if drug.incidental else "past" if attributes.get("Status") == "History_of" else "taken"
+    by_assertion = dict.fromkeys(_STATES, meaning) if meaning in ("allergy", "stopped") else _STATES
+    if state := unrealised_state(drug, by_assertion):
+        return state
+    if drug.incidental:
+        return "uncertain"
+    return "past" if drug.attributes.get("Status") == "History_of" else "taken"
 
 
 TABLE = Table("medications", MedicationRow, Medications)

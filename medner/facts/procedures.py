@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from medner.document import Entity
 from medner.facts.index import NoteIndex, code_in, first_text, name_in
+from medner.facts.states import unrealised_state
 from medner.facts.table import MentionRow, Table, mention
 from medner.facts.wording import GenericWords, words_of
-from medner.labels import CRITERIA_SECTIONS
 from medner.rules.phrases import PhraseSet
 from medner.rules.schema import RuleBook
 
@@ -67,16 +67,7 @@ class Procedures:
 
 
 def _state(entity: Entity) -> str:
-    attributes = entity.attributes
-    if entity.section in CRITERIA_SECTIONS:
-        return "criterion"
-    if "Subject" in attributes:
-        return "someone_else"
-    if "Assertion" in attributes:
-        return _STATES.get(attributes["Assertion"], "uncertain")
-    if attributes.get("Status") == "Future":
-        return "planned"
-    return "done" if entity.affirmed else "uncertain"
+    return unrealised_state(entity, _STATES) or ("done" if entity.affirmed else "uncertain")
 
 
 TABLE = Table("procedures", ProcedureRow, Procedures)

@@ -8,26 +8,23 @@ from typing import TYPE_CHECKING, Any, TypedDict
 from medner.document import Document, Entity
 from medner.errors import MednerError
 from medner.facts.index import value_of
-from medner.facts.table import column_types, mention
+from medner.facts.table import MentionRow, column_types, mention
 from medner.facts.tables import OPTIONAL_TABLES, TABLES
 
 if TYPE_CHECKING:
     import pandas
 
 
-class EntityRow(TypedDict):
+class _SpanRow(TypedDict):
     entity: str
     label: str
     start: int
     end: int
     text: str
     score: float
-    system: str | None
-    code: str | None
-    affirmed: bool
-    assertion: str
-    subject: str
-    section: str | None
+
+
+class EntityRow(_SpanRow, MentionRow):
     name: str | None
     status: str | None
     timex: str | None

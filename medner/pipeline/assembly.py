@@ -18,6 +18,7 @@ from medner.context.sections import clear_headings
 from medner.draft import Inventory, Step
 from medner.errors import MednerError
 from medner.facts.stage import Facts
+from medner.facts.table import AnyTable
 from medner.facts.tables import OPTIONAL_TABLES, TABLES
 from medner.labels import CUE_LABELS, CUES, HAS, INCIDENTAL, SCHEME, UNLABELLED_TERM
 from medner.pipeline.languages import by_language
@@ -68,7 +69,7 @@ def assemble(config: Config) -> Pipeline:
     book.extend_labels(
         dict.fromkeys(sorted(own), "DISO") | {name: like for name, like in likes.items() if name not in SCHEME}
     )
-    tables = [*TABLES, *(table for table in OPTIONAL_TABLES if getattr(config, table.name))]
+    tables: list[AnyTable] = [*TABLES, *(table for table in OPTIONAL_TABLES if getattr(config, table.name))]
     tables += [table for stage in own_stages for table in stage.tables]
     steps = [
         *(Step(f"terms of {stage.name}", stage) for stage, _ in matchers),

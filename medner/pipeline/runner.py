@@ -77,7 +77,7 @@ class Pipeline:
 
     def revise(self, doc: Document) -> None:
         """After its entities were corrected, bring a document's numbering, values and records up to date."""
-        draft = Draft(doc, self.segment(doc.text))
+        draft = Draft.reopened(doc, self.segment(doc.text))
         doc.settle()
         for entity in doc.entities:
             entity.value = None
@@ -94,8 +94,9 @@ class Pipeline:
         for model in self.models:
             model([draft for draft in drafts if not draft.failure])
         for draft in drafts:
-            for step in () if draft.failure else self.steps:
-                step.run(draft)
+            if not draft.failure:
+                for step in self.steps:
+                    step.run(draft)
             yield draft.failure or draft.doc
 
 

@@ -8,11 +8,10 @@ from medner.errors import MednerError
 from medner.permissions import allowed_mode, creating_within
 from medner.reading import rows
 from medner.reading.documents import FIRST_CHOICES, OTHERS
+from medner.reading.file_words import FILE_WORDS
 from medner.reading.folders import file_inputs, input_names, zip_inputs
 from medner.reading.notes import Inputs, Outcome, Status
 from medner.reading.walking import is_hidden
-
-_ABOUT_THE_FOLDER = ("readme", "leeme", "léeme", "source", "license", "licence", "_success")  # no notes, beside tables
 
 
 def open_inputs(origin: Path, out: Path, columns: rows.Columns) -> Inputs:
@@ -32,7 +31,7 @@ def _folder_of_tables(folder: Path, out: Path, columns: rows.Columns) -> Inputs 
     for name in input_names(folder, out):
         if isinstance(name, Outcome):
             others.append(name)
-        elif is_hidden(name) or Path(name).stem.lower() in _ABOUT_THE_FOLDER:
+        elif is_hidden(name) or Path(name).stem.lower() in FILE_WORDS.about_the_folder:
             others.append(Outcome("", name, Status.SKIPPED, "a hidden file, or one about the folder"))
         elif rows.is_table(name):
             tables.append(name)

@@ -13,6 +13,7 @@ from urllib.parse import quote
 from medner.disk import opener
 from medner.errors import MednerError
 from medner.reading.cells import NOT_TEXT, ROUNDED_NUMBER, Unreadable
+from medner.reading.file_words import FILE_WORDS
 from medner.reading.notes import Inputs, Note, Outcome, Status, TableLayout
 from medner.reading.records import json_table, parquet_table
 from medner.reading.tables import NoHeaderError, Table, column_key, read_tables
@@ -22,12 +23,7 @@ from medner.text.dates import order_shown
 _JSON = (".jsonl", ".ndjson", ".json")
 _TEXT_TABLES = (".csv", ".tsv", *_JSON)
 SUFFIXES = (*_TEXT_TABLES, *(f"{suffix}.gz" for suffix in _TEXT_TABLES), ".parquet", *WORKBOOKS)
-_USUAL = {
-    "text": ["text", "note_text", "texto", "nota", "note", "informe", "contenido"],
-    "id": ["note_id", "id", "doc_id", "document_id", "id_nota", "nota_id", "id_documento", "id_informe"],
-    "date": ["note_date", "date", "fecha", "fecha_nota"],
-    "patient": ["person_id", "patient_id", "patient", "id_paciente", "paciente_id", "nhc", "paciente"],
-}
+_USUAL = FILE_WORDS.note_columns
 _RESERVED = ("document", "patient", "date", "text")
 _NOBODY = ("", "NULL", "null", "\\N", "NA", "NaN", "nan", "#N/A")  # or all their notes would be one patient's
 _LONGEST_NAME = 200

@@ -25,13 +25,16 @@ def merge(draft: Draft) -> None:
     merger = _Merger(draft)
     for proposal in draft.patterns:
         merger.offer_pattern(proposal)
-    for proposal in sorted(
-        draft.terms, key=lambda p: (p.trust != "override", p.entity.start - p.entity.end, -p.entity.score)
-    ):
+    for proposal in sorted(draft.terms, key=_precedence):
         merger.offer_term(proposal)
     merger.spread_abbreviations(draft.tokens)
     draft.doc.entities = [entity for entity in draft.doc.entities if entity not in merger.dropped]
     draft.doc.settle()
+
+
+def _precedence(term: Proposal) -> tuple[bool, int, float]:
+    """The user's terms come first, then the longer, then the more reliable."""
+    return term.trust != "override", term.entity.start - term.entity.end, -term.entity.score
 
 
 class _Merger:
@@ -40,7 +43,7 @@ class _Merger:
         self._known = frozenset().union(*(opinion.labels for opinion in draft.opinions))
         self._index = SpanIndex(draft.doc.entities)
         self._taken: set[Entity] = set()  # accepted proposals, which a later, shorter one never displaces
-        self._vouched = draft.vouched
+        self._vouched, self._in_lexicon = draft.vouched, draft.in_lexicon
         self.dropped: set[Entity] = set()
 
     def offer_pattern(self, proposal: Proposal) -> None:
@@ -68,13 +71,8 @@ class _Merger:
         entity, trust = proposal
         near = self._near(entity)
         if trust != "override":
-            if entity.label in self._known:
-                if trust == "fill" and not near:
-                    self._accept(entity, [])
-            elif all(
-                other.label != entity.label and other.contains(entity) and not entity.contains(other) for other in near
-            ):
-                self._accept(entity, [])
+            if self._fills_a_gap(proposal, near):
+                self._in_lexicon.add(self._accept(entity, []))
             return
         same = [other for other in near if other.fragments == entity.fragments]
         self._vouched.update([entity, *same])
@@ -84,6 +82,15 @@ class _Merger:
         # A longer entity may hold the term; a part of the term with the same label is the term misread.
         parts = [other for other in near if other.label == entity.label and not other.contains(entity)]
         self._vouched.add(self._accept(entity, [other for other in same + parts if other not in self._taken]))
+
+    def _fills_a_gap(self, proposal: Proposal, near: list[Entity]) -> bool:
+        """A term whose label no model knows may also stand inside a longer entity with another label."""
+        entity, trust = proposal
+        if entity.label in self._known:
+            return trust == "fill" and not near
+        return all(
+            other.label != entity.label and other.contains(entity) and not entity.contains(other) for other in near
+        )
 
     def spread_abbreviations(self, tokens: Tokens) -> None:
         """A mention keeps another label if a user's term or a surer model gave it."""
@@ -127,7 +134,7 @@ def _holds_more(rival: Entity, entity: Entity) -> bool:
     neighbouring number."""
     if not rival.contains(entity) or entity.contains(rival):
         return False
-    if entity.label == "Time" != rival.label and rival.end == entity.end:
+    if entity.label == "Time" and rival.label != "Time" and rival.end == entity.end:
         return False  # "las 07:15" is no duration
     rest = rival.text.replace(entity.text, "", 1)
     return not ({entity.label, rival.label} <= {"Date", "Time", "Frequency"} and any(map(str.isdigit, rest)))

@@ -378,8 +378,10 @@ def test_a_url_cannot_hold_a_secret(url):
 @pytest.mark.parametrize(
     ("options", "tables", "message"),
     [
-        ("\nwindw = 5", "", "line 2: windw: there is no such key"),
-        ("window = 5", "", "line 1: window: .* 100"),
+        ("\nwindw = 5", "", "line 2: 'windw' is not a field of this task; did you mean 'window'"),
+        ("window = 5", "", "line 1: window must be a whole number from 100"),
+        ("", "[attributes.Grade]\nvalues = {}", "values must be a table of values"),
+        ("", 'X = { mean = "x" }', "'mean' is not a field of this label"),
         ("", '"side effect" = "x"', "one word"),
         ("", '[relations]\nCauses = { means = "x", heads = ["DRUG"] }', "DRUG is not one of the"),
         ("", '[attributes.text]\nvalues = { a = "b" }', "cannot be named text"),

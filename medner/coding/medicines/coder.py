@@ -64,4 +64,4 @@ class AtcCodes:
 
 def _milligrams(dose: Entity) -> float:
     value = dose.value or {}
-    return float(value.get("amount", 0) * _MILLIGRAMS.get(value.get("unit", ""), 0))
+    return float(value.get("amount", 0) * _MILLIGRAMS.get(value.get("unit") or "", 0))

@@ -19,8 +19,6 @@ from medner.recognition.llm.task import Task
 from medner.recognition.llm.windows import Window, windows
 from medner.text.tokens import Tokens
 
-STAGE = "llm"
-
 
 class Extraction(NamedTuple):
     entities: list[Entity]
@@ -32,7 +30,7 @@ class Extractor:
     """`folder` is the task file's, which its `examples` are counted from."""
 
     def __init__(self, task: Task, folder: Path, url: str, model: str, segment: Callable[[str], Tokens]) -> None:
-        self.task, self._endpoint, self._why = task, Endpoint(url, model, task), Reason(STAGE, model)
+        self.task, self._endpoint, self._why = task, Endpoint(url, model, task), Reason("llm", model)
         self._examples = Examples(read_corpus(folder / task.examples) if task.examples else [], task, segment)
         if task.examples and not any(passage.entities for passage in self._examples.passages):
             raise MednerError(f"the examples in {folder / task.examples} have none of the task's labels")

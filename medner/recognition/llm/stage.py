@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from medner.draft import Draft, Opinion
 from medner.errors import MednerError
-from medner.recognition.llm.extractor import STAGE, Extractor
+from medner.recognition.llm.extractor import Extractor
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,12 @@ class LlmStage:
                 draft.failure = found
             else:
                 draft.doc.dropped = dict(sorted(found.dropped.items()))
-                draft.opinions.append(Opinion(found.entities, found.relations, self.labels, self.labels, 1.0))
+                opinion = Opinion(found.entities, found.relations, self.labels, self.labels, 1.0, prompted=True)
+                draft.opinions.append(opinion)
 
 
 def leave_context_to_rules(draft: Draft) -> None:
     """The rules that defer to a trained model do not defer to a prompted one, which may not even have been asked."""
-    draft.judged = {entity for entity in draft.judged if entity.why["entity"].stage != STAGE}
+    for opinion in draft.opinions:
+        if opinion.prompted:
+            draft.judged.difference_update(opinion.entities)

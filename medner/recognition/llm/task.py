@@ -1,77 +1,75 @@
 """The task file: what to ask a language model for, and how. docs/llm.md describes every key."""
 
+import re
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+import msgspec
+from msgspec import Meta
 
 from medner.disk import Toml
 from medner.errors import MednerError
 from medner.labels import UNMARKED_VALUES
+from medner.validation import checked
 
 NO_VALUE = "none"  # how a reply says that an attribute does not apply
 
-Name = Annotated[str, Field(pattern=r"^\w[\w-]*$")]  # one word, since BRAT separates its fields with spaces
+Definition = TypeVar("Definition")
+_NAME = re.compile(r"\w[\w-]*")  # one word, since BRAT separates its fields with spaces
+_REPLY_FIELDS = {"id", "text", "context", "label", "entity", "value"}
+_OWN_PARAMETERS = {"model", "messages", "stream", "n"}
+_NOT_WORDING = ("examples", "max_tokens", "concurrency", "retries", "timeout")
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
+def _between(least: int, most: int) -> Meta:
+    return Meta(ge=least, le=most, description=f"a whole number from {least} to {most}")
 
 
-class Label(_Table):
+@dataclass(frozen=True)
+class Label:
     means: str
     like: str = "DISO"  # whose context rules apply, if the label is not one of medner's
 
 
-class Attribute(_Table):
+@dataclass(frozen=True, kw_only=True)
+class Attribute:
     means: str = ""
-    values: Annotated[dict[Name, str], Field(min_length=1)]
-    labels: list[Name] = []
+    values: Annotated[dict[str, str], Meta(min_length=1, description="a table of values, each with its meaning")]
+    labels: list[str] = field(default_factory=list)
 
 
-class RelationKind(_Table):
+@dataclass(frozen=True)
+class RelationKind:
     means: str
-    heads: list[Name] = []
-    tails: list[Name] = []
+    heads: list[str] = field(default_factory=list)
+    tails: list[str] = field(default_factory=list)
 
 
-_OR_DEFINITION = BeforeValidator(lambda value: {"means": value} if isinstance(value, str) else value)
-
-
-class Task(_Table):
-    labels: Annotated[dict[Name, Annotated[Label, _OR_DEFINITION]], Field(min_length=1)]
-    attributes: dict[Name, Attribute] = {}
-    relations: dict[Name, Annotated[RelationKind, _OR_DEFINITION]] = {}
+@dataclass(frozen=True)
+class Task:
+    labels: Annotated[dict[str, Label], Meta(min_length=1, description="a table of one label or more")]
+    attributes: dict[str, Attribute] = field(default_factory=dict)
+    relations: dict[str, RelationKind] = field(default_factory=dict)
     instructions: str = ""
     examples: str = ""
-    shots: Annotated[int, Field(ge=1, le=50)] = 3
+    shots: Annotated[int, _between(1, 50)] = 3
     two_steps: bool = False
-    window: Annotated[int, Field(ge=100, le=100_000)] = 1000
-    request: dict[str, Any] = {}
-    max_tokens: Annotated[int, Field(ge=1)] = 2000
-    concurrency: Annotated[int, Field(ge=1, le=256)] = 4
-    retries: Annotated[int, Field(ge=0, le=10)] = 2
-    timeout: Annotated[float, Field(gt=0, le=3600)] = 300
-
-    @model_validator(mode="after")
-    def _agrees_with_itself(self) -> Self:
-        named = [label for attribute in self.attributes.values() for label in attribute.labels]
-        named += [label for link in self.relations.values() for label in link.heads + link.tails]
-        if unknown := [label for label in named if label not in self.labels]:
-            raise ValueError(f"{unknown[0]} is not one of the [labels]")
-        if taken := {"id", "text", "context", "label", "entity", "value"} & self.attributes.keys():
-            raise ValueError(f"an attribute cannot be named {min(taken)}")
-        if taken := {"model", "messages", "stream", "n"} & self.request.keys():
-            raise ValueError(f"[request] cannot set {min(taken)}")
-        return self
+    window: Annotated[int, _between(100, 100_000)] = 1000
+    request: dict[str, Any] = field(default_factory=dict)
+    max_tokens: Annotated[int, Meta(ge=1, description="a whole number above 0")] = 2000
+    concurrency: Annotated[int, _between(1, 256)] = 4
+    retries: Annotated[int, _between(0, 10)] = 2
+    timeout: Annotated[float, Meta(gt=0, le=3600, description="a number of seconds above 0, up to 3600")] = 300
 
     def with_context(self) -> Self:
         """Also ask whether each mention is true, and of whom, for when no rule will tell."""
-        return self.model_copy(update={"attributes": _CONTEXT | self.attributes})
+        return replace(self, attributes=_CONTEXT | self.attributes)
 
     def wording(self) -> str:
         """All that decides a reply. Raising a limit is no reason to pay for finished notes again."""
-        return self.model_dump_json(exclude={"examples", "max_tokens", "concurrency", "retries", "timeout"})
+        fields = {name: value for name, value in asdict(self).items() if name not in _NOT_WORDING}
+        return msgspec.json.encode(fields).decode()
 
     def kept_value(self, name: str, label: str, value: str) -> bool:
         """Whether an entity with this label carries the value, rather than saying it by lacking the attribute."""
@@ -95,16 +93,38 @@ _CONTEXT = {
 
 def read_task(path: Path) -> Task:
     file = Toml(path)
-    try:
-        return Task.model_validate(dict(file))
-    except ValidationError as error:
-        fault = error.errors()[0]
-    keys = [key for key in map(str, fault["loc"]) if key != "[key]"]
-    advice = {
-        "extra_forbidden": "there is no such key",
-        "string_pattern_mismatch": "a name is one word of letters, digits, '_' and '-'",
-    }.get(fault["type"], fault["msg"].removeprefix("Value error, "))
-    line = 1
-    for key in keys:
-        line = file.lines_of(key, line)[0]
-    raise MednerError(f"{path}, line {line}: {'.'.join(keys)}: {advice}" if keys else f"{path}: {advice}")
+    definitions = {
+        **_definitions(file, "labels", Label),
+        **_definitions(file, "attributes", Attribute),
+        **_definitions(file, "relations", RelationKind),
+    }
+    task = checked(Task, file | definitions, file, noun="task")
+    _check_names(task, file)
+    return task
+
+
+def _definitions(file: Toml, table: str, kind: type[Definition]) -> dict[str, dict[str, Definition]]:
+    """One of the file's tables, if it is there. `NAME = "text"` is short for `NAME = { means = "text" }`."""
+    if not isinstance(file.get(table), dict):
+        return {}
+    start, definitions = file.lines_of(table)[0], {}
+    for name, written in file[table].items():
+        fields = written if isinstance(written, dict) else {"means": written}
+        line = file.lines_of(f"{table}.{name}", file.lines_of(name, start)[0])[0]
+        definitions[name] = checked(kind, fields, file, line, noun=table.removesuffix("s"))
+    return {table: definitions}
+
+
+def _check_names(task: Task, file: Toml) -> None:
+    values = [value for attribute in task.attributes.values() for value in attribute.values]
+    for name in (*task.labels, *task.attributes, *task.relations, *values):
+        if not _NAME.fullmatch(name):
+            raise MednerError(f"{file.path}: {name!r} cannot be a name; write one word of letters, digits, '_' and '-'")
+    named = [label for attribute in task.attributes.values() for label in attribute.labels]
+    named += [label for relation in task.relations.values() for label in relation.heads + relation.tails]
+    if unknown := [label for label in named if label not in task.labels]:
+        raise MednerError(f"{file.path}: {unknown[0]} is not one of the [labels]")
+    if taken := _REPLY_FIELDS & task.attributes.keys():
+        raise MednerError(f"{file.path}: an attribute cannot be named {min(taken)}")
+    if taken := _OWN_PARAMETERS & task.request.keys():
+        raise MednerError(f"{file.path}: [request] cannot set {min(taken)}")

@@ -135,7 +135,7 @@ def _each_time(strengths: list[Value], of_the_step: Value, counts: list[float]) 
         return Amount(solution.number * strengths[-1]["amount"], solution.unit)
     if len({(value["amount"], value["unit"]) for value in strengths}) > 1:
         return None
-    return Amount(strengths[0]["amount"] * (counts[0] if counts else 1), strengths[0]["unit"])
+    return Amount(strengths[0]["amount"] * (counts[0] if counts else 1), strengths[0]["unit"] or "")
 
 
 def _per_millilitre(strength: Value) -> Amount | None:

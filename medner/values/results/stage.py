@@ -1,9 +1,10 @@
 """Put the results that were read into the document, and give them their values."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 from medner.document import Entity, Reason, Relation, Value
-from medner.draft import Draft
+from medner.draft import RESULTS, Draft
 from medner.labels import DETAILS, HAS, SCHEME, SYMPTOM
 from medner.mentions import MentionEditor
 from medner.rules.schema import RuleBook
@@ -67,12 +68,12 @@ class Results:
         return bool(dosed or dosed_after or scheduled or (section and section.label == "medication"))
 
     def _enter(self, draft: Draft, editor: MentionEditor, result: Result) -> list[Relation]:
-        tokens, why = draft.tokens, Reason("results", result.reading.analyte.id)
+        tokens, why = draft.tokens, Reason(RESULTS, result.reading.analyte.id)
         spans = [tokens.offsets(value.quantity.first, value.quantity.stop) for value in result.values]
         test = self._test(draft, editor, result, why)
         if test is None:
             return []
-        why = Reason(why.stage, why.rule, (test.start, test.end))
+        why = replace(why, cue=(test.start, test.end))
         for span in [*spans, *(tokens.offsets(*reference) for reference in result.references)]:
             for entity in editor.overlapping(*span):
                 if entity is not test and _is_displaced(entity, span, test, kept=span in spans):
@@ -81,6 +82,7 @@ class Results:
         for value, span in zip(result.values, spans, strict=True):
             if entity_of_value := editor.claim(RESULT, span, why, replaces=DETAILS):
                 _mark(entity_of_value, value.role, why)
+                draft.results[entity_of_value] = (test.start, test.end)
                 links.append(Relation(HAS[RESULT], test, entity_of_value))
         return links
 
@@ -165,7 +167,7 @@ class SoleOwners:
         for test, result in measured(draft.doc):
             if any(map(str.isdigit, result.text)):
                 owners[result].append(test)
-        read = {test for result, tests in owners.items() for test in tests if _was_read(test, result)}
+        read = {test for result, tests in owners.items() for test in tests if _was_read(draft, test, result)}
         dropped = set()
         for result, tests in owners.items():
             kept = self._kept(draft, result, tests, read)
@@ -174,7 +176,7 @@ class SoleOwners:
             draft.doc.relations = [link for link in draft.doc.relations if (link.head, link.tail) not in dropped]
 
     def _kept(self, draft: Draft, result: Entity, tests: list[Entity], read: set[Entity]) -> list[Entity]:
-        own = [test for test in tests if _was_read(test, result)]
+        own = [test for test in tests if _was_read(draft, test, result)]
         if self._words.comparators.after(draft.tokens.keys, draft.tokens.covering(result.start, result.end)[0]):
             return own + [test for test in tests if test not in read and self._can_own(draft, test, result)]
         able = [] if own else [test for test in tests if test not in read and self._can_own(draft, test, result)]
@@ -197,8 +199,8 @@ class SoleOwners:
         return bool(more_than_a_number) and not self._words.names_something_else(tokens.keys, *name)
 
 
-def _was_read(test: Entity, result: Entity) -> bool:
-    return result.why["entity"].cue == (test.start, test.end) and result.why["entity"].stage == "results"
+def _was_read(draft: Draft, test: Entity, result: Entity) -> bool:
+    return draft.results.get(result) == (test.start, test.end)
 
 
 def _distance(test: Entity, result: Entity) -> tuple[int, int]:
@@ -233,9 +235,9 @@ class ResultValues:
                 continue
             quantity = quantity._replace(unit=quantity.unit or self._unit_by_name(text, draft, test, first))
             reading = self._interpreter.reading_of(test, quantity)
-            if reading or result.why["entity"].stage == "results":
+            if reading or result in draft.results:
                 result.value = _value(quantity, reading.amount if reading else quantity.amounts[0])
-                result.why["value"] = Reason("results", reading.analyte.id if reading else None)
+                result.why["value"] = Reason(RESULTS, reading.analyte.id if reading else None)
 
     def _unit_by_name(self, text: Quantities, draft: Draft, test: Entity, value: int) -> str | None:
         """As in "Glucosa (mg/dL) 110" and "12.000 leucocitos/mm3"."""

@@ -108,7 +108,7 @@ class _Teacher:
         for stage in self._stages:
             stage(draft)
         if source.scopes:
-            _follow_scopes(taught, doc, source.scopes)
+            _follow_scopes(draft, doc, source.scopes)
         for entity, twin in twins.items():
             entity.attributes |= {k: value for k, value in twin.attributes.items() if k not in marks.attributes}
         added = [entity for entity in taught.entities if entity.label not in marks.labels]
@@ -153,14 +153,15 @@ def _follow_annotators(symptoms: list[Entity], gold: list[Entity]) -> None:
             symptom.attributes = dict(findings[symptom.start].attributes)
 
 
-def _follow_scopes(taught: Document, gold: Document, assertions: dict[str, str]) -> None:
+def _follow_scopes(draft: Draft, gold: Document, assertions: dict[str, str]) -> None:
     """Correct assertions by a corpus that marks cues, their scopes and the events in them, as NUBes does."""
+    taught = draft.doc
     scopes = {r.tail: r.head for r in gold.relations if r.label.endswith("Scope") and r.head.label in assertions}
     marked, found = SpanIndex(gold.entities), SpanIndex(taught.entities)
     for entity in list(taught.entities):
         touched = marked.overlapping(entity.start, entity.end)
         # A rule's word stands where it affirms, and where the corpus marks nothing ("para descartar").
-        ruled = "Assertion" in entity.why and entity.why["Assertion"].stage != "model"
+        ruled = entity in draft.ruled
         affirmed_by_rule = ruled and "Assertion" not in entity.attributes
         cues = [scopes[span] for span in touched if span in scopes]
         if not touched and entity.attributes.get("Assertion") in CUES and not ruled:

@@ -5,23 +5,12 @@ from collections.abc import Callable, Iterator
 
 from medner.coding.terminology.importers.distribution import File, Options
 from medner.coding.terminology.rows import CrossMap, Dropped, Entry, Parent, Row, Term
+from medner.reading.file_words import FILE_WORDS
 
 _SYSTEM = "SNOMEDCT"
 _FULLY_SPECIFIED, _PREFERRED, _IS_A, _ICD10_MAP = "900000000000003001", "900000000000548007", "116680003", "447562003"
 _TAG = re.compile(r"(.+) \(([^()]+)\)")
-_GROUPS = {
-    "DISO": "disorder|finding|morphologic abnormality|trastorno|hallazgo|anomalía morfológica",
-    "PROC": "procedure|regime/therapy|procedimiento|régimen/tratamiento",
-    "ANAT": "body structure|cell|cell structure|estructura corporal|célula|estructura celular",
-    "CHEM": (
-        "substance|product|medicinal product|clinical drug|sustancia|producto|producto medicinal|fármaco de uso clínico"
-    ),
-    "LIVB": "organism|person|organismo|persona",
-    "DEVI": "physical object|objeto físico",
-    "PHYS": "observable entity|entidad observable",
-    "CONC": "qualifier value|calificador",
-}
-_GROUP_OF = {tag: group for group, tags in _GROUPS.items() for tag in tags.split("|")}
+_GROUP_OF = {tag: group for group, tags in FILE_WORDS.snomed_tags.items() for tag in tags}
 
 
 def reads(file: File) -> bool:

@@ -10,18 +10,10 @@ from medner.coding.terminology.rows import Dropped, Entry, Parent, Row, Term, sy
 from medner.errors import MednerError
 from medner.labels import SCHEME
 from medner.reading.cells import ROUNDED_NUMBER
+from medner.reading.file_words import FILE_WORDS
 from medner.reading.tables import NoHeaderError, Table, read_table
 
-_COLUMNS = {
-    "term": ["term", "término", "term_es", "description", "descripción", "descriptor", "mention", "span", "text"],
-    "code": ["code", "código", "cui", "id"],
-    "label": ["label", "etiqueta"],
-    "system": ["system", "sistema"],
-    "name": ["name", "nombre"],
-    "parent": ["parent"],
-    "variants": ["variants", "variantes"],
-    "nearest": ["nearest_concept"],
-}
+_COLUMNS = FILE_WORDS.term_columns
 _NEEDED = {"term": _COLUMNS["term"], "code or label": _COLUMNS["code"] + _COLUMNS["label"]}
 _NO_CODE = ("", "NO_CODE")
 _LABELS = {label.lower(): label for label in SCHEME}
