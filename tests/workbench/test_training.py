@@ -12,14 +12,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from medner import Document, MednerError, load
-from medner.recognition.neural.windows import Window
+from medner.recognition.neural.windows import Window, cut
 from medner.rules.loading import load_segmenter
 from medner.workbench.training.corpora import Corpus, load_dev
 from medner.workbench.training.objective import Objective
 from medner.workbench.training.recipe import Recipe, Source, read_recipe
 from medner.workbench.training.run import train
 from medner.workbench.training.schedule import Schedule
-from medner.workbench.training.variation import Swapper, cut, places_in
+from medner.workbench.training.variation import Swapper, places_in
 from tests.conftest import run, write
 
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"

@@ -1,21 +1,17 @@
-"""From tokens to entities and relations, the same way on every engine."""
+"""From a window's tokens to its spans, attributes and relations, the same way on every engine."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import islice
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from tokenizers import Tokenizer
 
-from medner.document import Document, Entity, Reason, Relation
 from medner.labels import CUES
 from medner.recognition.neural.bundle import RELATIONS
 from medner.recognition.neural.features import Featurizer, Floats, Hints, Integers, LinkInput, SpanInput, link_input
 from medner.recognition.neural.scheme import Scheme
-from medner.recognition.neural.windows import Window, windows
+from medner.recognition.neural.windows import Words
 from medner.text.phrases import PhraseMatcher
-from medner.text.tokens import Tokens
 
 THRESHOLD = 0.4  # F1 is best when the threshold is about half of it
 _ATTRIBUTE_THRESHOLD = 0.5
@@ -47,36 +43,49 @@ class Parts(Protocol):
     def gazetteer(self) -> dict[str, Hints]: ...
 
 
-class _Span(NamedTuple):
-    first: int  # tokens of the document, both inclusive
+class Span(NamedTuple):
+    first: int  # tokens, both inclusive
     last: int
     label: int
 
 
-@dataclass
-class Findings:
-    """What a model found in one document."""
+class Reading(NamedTuple):
+    """What a model found in one window. It holds no text, and names each span by its place in `spans`."""
 
-    doc: Document
-    tokens: Tokens
-    _entities: dict[_Span, Entity] = field(default_factory=dict)
-    _links: list[tuple[str, _Span, _Span, float]] = field(default_factory=list)
-    _overhang: list[_Span] = field(default_factory=list)
-
-    @property
-    def entities(self) -> list[Entity]:
-        return list(self._entities.values())
-
-    @property
-    def relations(self) -> list[Relation]:
-        found = self._entities
-        return [Relation(label, found[a], found[b], score) for label, a, b, score in self._links if b in found]
+    spans: list[tuple[Span, float]]  # in reading order, with their scores
+    attributes: list[tuple[int, str, str]]  # span, name, value
+    relations: list[tuple[str, int, int, float]]  # label, head, tail, score
 
 
-class Recogniser:
-    def __init__(self, bundle: Parts, engine: Engine, name: str) -> None:
-        self.scheme = scheme = bundle.scheme
-        self._engine, self._why = engine, Reason("model", name)
+class Layers:
+    """Spans that can stand together: within a layer they may nest if their labels differ, but never cross."""
+
+    def __init__(self, scheme: Scheme) -> None:
+        self._layers = scheme.layer_numbers
+        self._over: dict[int, tuple[Span, ...]] = {}  # by token
+
+    def take(self, span: Span) -> bool:
+        """Add a span, unless it clashes with one taken before."""
+        tokens = range(span.first, span.last + 1)
+        for token in tokens:
+            for other in self._over.get(token, ()):
+                if self._layers[span.label] == self._layers[other.label] and not _nest(span, other):
+                    return False
+        for token in tokens:
+            self._over[token] = (*self._over.get(token, ()), span)
+        return True
+
+
+def _nest(one: Span, other: Span) -> bool:
+    holds = one.first <= other.first and other.last <= one.last
+    is_held = other.first <= one.first and one.last <= other.last
+    return holds != is_held and one.label != other.label
+
+
+class Decoder:
+    def __init__(self, bundle: Parts, engine: Engine) -> None:
+        self._scheme = scheme = bundle.scheme
+        self._engine = engine
         self._featurize = Featurizer(bundle.tokenizer(), len(scheme.hints))
         self._gazetteer = PhraseMatcher(bundle.gazetteer())
         self._thresholds = np.array([bundle.thresholds.get(label, THRESHOLD) for label in scheme.labels], np.float32)
@@ -88,90 +97,49 @@ class Recogniser:
         ]
         self._linked = [label in scheme.linked for label in scheme.labels]
 
-    def __call__(self, texts: Sequence[tuple[Document, Tokens]]) -> list[Findings]:
-        results = [Findings(doc, tokens) for doc, tokens in texts]
-        queue = ((findings, window) for findings in results for window in windows(findings.tokens))
-        while group := list(islice(queue, self._engine.windows_at_once)):
-            self._read(group)
-        return results
-
-    def _read(self, group: list[tuple[Findings, Window]]) -> None:
-        inputs = []
-        for findings, window in group:
-            tokens, part = findings.tokens, slice(window.first, window.stop)
-            inputs.append(self._featurize(tokens.words[part], tokens.keys[part], tokens.gaps[part], self._gazetteer))
-        waiting, states, links = [], [], []
-        for (findings, window), item, (scores, state) in zip(group, inputs, self._engine.spot(inputs), strict=True):
-            chosen = self._choose(findings, window, item.spans + window.first, scores)
-            if spans := [span for span in chosen if self._linked[span.label]]:
-                mentions = (np.array(spans) - [window.first, window.first, 0]).T
-                gaps = findings.tokens.gaps[window.first : window.stop]
-                links.append(link_input(np.ascontiguousarray(mentions), gaps, len(self._linked)))
-                waiting.append((findings, window, spans))
+    def __call__(self, windows: Sequence[Words]) -> list[Reading]:
+        inputs = [self._featurize(*words, self._gazetteer) for words in windows]
+        readings, waiting, states, links = [], [], [], []
+        for words, item, (scores, state) in zip(windows, inputs, self._engine.spot(inputs), strict=True):
+            reading = Reading(self._choose(item.spans, scores), [], [])
+            readings.append(reading)
+            if places := [place for place, (span, _) in enumerate(reading.spans) if self._linked[span.label]]:
+                mentions = np.array(list(zip(*(reading.spans[place][0] for place in places), strict=True)))
+                links.append(link_input(mentions, words.gaps, len(self._linked)))
+                waiting.append((reading, places))
                 states.append(state)
-        for (findings, window, spans), link, scored in zip(
-            waiting, links, self._engine.link(states, links), strict=True
-        ):
-            self._describe(findings, window, spans, link.pairs, *scored)
+        for (reading, places), link, scored in zip(waiting, links, self._engine.link(states, links), strict=True):
+            self._describe(reading, places, link.pairs, *scored)
+        return readings
 
-    def _choose(self, findings: Findings, window: Window, spans: Integers, scores: Floats) -> list[_Span]:
-        """Take spans from the likeliest down. Those in the window's margins only give context."""
-        chosen = [span for span in findings._overhang if span.first >= window.first]
-        for score, span in self._candidates(spans, scores):
-            if span.first < window.own_first or self._clashes(span, chosen):
-                continue
-            chosen.append(span)
-            if span.first < window.own_stop:
-                offsets = findings.tokens.offsets(span.first, span.last + 1)
-                findings._entities[span] = findings.doc.entity(
-                    self.scheme.labels[span.label], [offsets], score=round(score, 3), why={"entity": self._why}
-                )
-        findings._overhang = [span for span in chosen if span.first < window.own_stop]
-        return sorted(chosen, key=lambda span: (span.first, -span.last, span.label))
-
-    def _candidates(self, spans: Integers, scores: Floats) -> Iterator[tuple[float, _Span]]:
-        rows, labels = np.divmod(np.flatnonzero(scores >= self._thresholds), scores.shape[1])
-        likelihood = scores[rows, labels]
-        order = np.argsort(-likelihood, kind="stable")
-        firsts, lasts = spans[:, rows[order]].tolist()
-        return zip(likelihood[order].tolist(), map(_Span, firsts, lasts, labels[order].tolist()), strict=True)
-
-    def _clashes(self, span: _Span, chosen: list[_Span]) -> bool:
-        """Within a layer, spans may nest if their labels differ, but never cross or coincide."""
-        first, last, label = span
-        layers = self.scheme.layer_numbers
-        for other_first, other_last, other in chosen:
-            if first <= other_last and other_first <= last and layers[label] == layers[other]:
-                nested = (first - other_first) * (last - other_last) <= 0 and (first, last) != (other_first, other_last)
-                if label == other or not nested:
-                    return True
-        return False
+    def _choose(self, spans: Integers, scores: Floats) -> list[tuple[Span, float]]:
+        """Take spans from the likeliest down."""
+        candidates = sorted(_above(scores, self._thresholds), key=lambda candidate: -candidate[0])
+        firsts, lasts = spans[:, [row for _, row, _ in candidates]].tolist()
+        layers, chosen = Layers(self._scheme), []
+        for (score, _, label), first, last in zip(candidates, firsts, lasts, strict=True):
+            if layers.take(span := Span(first, last, label)):
+                chosen.append((span, round(score, 3)))
+        return sorted(chosen, key=lambda item: (item[0].first, -item[0].last, item[0].label))
 
     def _describe(
-        self,
-        findings: Findings,
-        window: Window,
-        spans: list[_Span],
-        pairs: Integers,
-        attributes: Floats,
-        relations: Floats,
+        self, reading: Reading, places: list[int], pairs: Integers, attributes: Floats, relations: Floats
     ) -> None:
-        owned = [window.own_first <= span.first < window.own_stop for span in spans]
+        """`places` are those of the spans that the relation head was given."""
+        values, labels = self._scheme.values, self._scheme.relations
         for said, relation in self._cued:
-            pointed_at = np.zeros(len(spans), np.float32)
+            pointed_at = np.zeros(len(places), np.float32)
             np.maximum.at(pointed_at, pairs[1], relations[:, relation])
             attributes[:, said] += _CUE_WEIGHT * (pointed_at - attributes[:, said])
-        for score, place, column in sorted(_above(attributes[:, : len(self.scheme.values)], _ASSERTION_THRESHOLD)):
-            if owned[place] and (score >= _ATTRIBUTE_THRESHOLD or self.scheme.values[column][0] == "Assertion"):
-                entity, (name, value) = findings._entities[spans[place]], self.scheme.values[column]
-                entity.attributes[name], entity.why[name] = value, self._why
-        heads, tails = pairs[:2]
-        for score, pair, column in _above(relations[:, : len(self.scheme.relations)], self._relation_threshold):
-            if owned[heads[pair]]:
-                link = (self.scheme.relations[column], spans[heads[pair]], spans[tails[pair]], round(score, 3))
-                findings._links.append(link)
+        for score, row, column in sorted(_above(attributes[:, : len(values)], _ASSERTION_THRESHOLD)):
+            if score >= _ATTRIBUTE_THRESHOLD or values[column][0] == "Assertion":
+                reading.attributes.append((places[row], *values[column]))
+        heads, tails = pairs[:2].tolist()
+        for score, pair, column in _above(relations[:, : len(labels)], self._relation_threshold):
+            reading.relations.append((labels[column], places[heads[pair]], places[tails[pair]], round(score, 3)))
 
 
-def _above(scores: Floats, threshold: float) -> Iterator[tuple[float, int, int]]:
-    rows, columns = np.nonzero(scores >= threshold)
+def _above(scores: Floats, threshold: float | Floats) -> Iterator[tuple[float, int, int]]:
+    """Score, row and column. This is several times as fast as `np.nonzero` on two axes."""
+    rows, columns = np.divmod(np.flatnonzero(scores >= threshold), max(scores.shape[1], 1))
     return zip(scores[rows, columns].tolist(), rows.tolist(), columns.tolist(), strict=True)

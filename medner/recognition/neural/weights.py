@@ -23,7 +23,7 @@ from medner.recognition.neural.network import Network
 from medner.recognition.neural.smoothing import SUFFIX, smooth, smoothing_factors
 
 _NAMES = "medner.parameters"  # graph metadata: torch's name of each parameter -> the graph's
-_SMALLEST_QUANTISED = 50_000
+_SMALLEST_QUANTISED = 30_000
 
 
 class _Graph(nn.Module):

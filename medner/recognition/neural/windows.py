@@ -19,6 +19,16 @@ class Window(NamedTuple):
     own_stop: int
 
 
+class Words(NamedTuple):
+    words: list[str]
+    keys: list[str]
+    gaps: list[int]
+
+
+def cut(tokens: Tokens, first: int, stop: int) -> Words:
+    return Words(tokens.words[first:stop], tokens.keys[first:stop], tokens.gaps[first:stop])
+
+
 def windows(tokens: Tokens, size: int = SIZE) -> Iterator[Window]:
     """Pack whole sentences up to `size` tokens; overlap the windows of a sentence over `LONGEST`."""
     first = 0

@@ -23,12 +23,13 @@ from medner.recognition.neural.features import (
     link_input,
 )
 from medner.recognition.neural.scheme import Scheme
+from medner.recognition.neural.windows import Words, cut
 from medner.text.phrases import PhraseMatcher
 from medner.workbench.training.corpora import Corpus
 from medner.workbench.training.gazetteer import Gazetteers, fold_of
 from medner.workbench.training.labelling import marks_of
 from medner.workbench.training.schedule import Passage
-from medner.workbench.training.variation import Places, Swapper, Words, cut, places_in, roughen
+from medner.workbench.training.variation import Places, Swapper, places_in, roughen
 
 Flags = NDArray[np.bool_]
 _TAUGHT = 0.5  # the weight of a teacher's attributes, against 1 for an annotator's

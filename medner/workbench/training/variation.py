@@ -3,11 +3,10 @@
 import random
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 from medner.document import Document, Entity
 from medner.labels import CUE_LABELS
-from medner.recognition.neural.windows import LONGEST, Window
+from medner.recognition.neural.windows import LONGEST, Window, Words
 from medner.text.tokens import Gap, Segmenter, Tokens
 from medner.workbench.training.corpora import Corpus
 
@@ -15,17 +14,7 @@ _LONGEST_SWAP = 10  # tokens
 _SWAPPED_MENTIONS = 0.4
 
 
-class Words(NamedTuple):
-    words: list[str]
-    keys: list[str]
-    gaps: list[int]
-
-
 Places = dict[Entity, tuple[int, int]]  # each entity's range of a window's tokens
-
-
-def cut(tokens: Tokens, first: int, stop: int) -> Words:
-    return Words(tokens.words[first:stop], tokens.keys[first:stop], tokens.gaps[first:stop])
 
 
 def places_in(doc: Document, tokens: Tokens, window: Window) -> Places:
