@@ -141,9 +141,10 @@ class _Run:
         at_once = self._renderer.pipeline.characters_at_once
         total = inputs.total if job.shard.of == 1 else None
         chunks = self._chunks(inputs, at_once or _CHUNK_CHARACTERS)
-        # One process drives a GPU or an LLM server; and a handful of notes is done before a pool has started.
         opening = list(islice(chunks, 2))
-        workers = 1 if at_once or len(opening) < 2 else job.workers or every_core()
+        # A handful of notes is done before a pool has started, and a task file limits the load on its server.
+        alone = len(opening) < 2 or self._renderer.pipeline.config.llm
+        workers = 1 if alone else job.workers or (1 if at_once else every_core())
         with closing(in_parallel(self._renderer, chain(opening, chunks), workers)) as finished:
             for planned, results in finished:
                 pending = iter(results)

@@ -10,7 +10,8 @@ from pathlib import Path
 from medner.errors import MednerError, extra
 from medner.recognition.model import ModelStage
 from medner.recognition.neural.bundle import Bundle, bundle_folder, shipped_models
-from medner.recognition.neural.decoding import Engine, Recogniser
+from medner.recognition.neural.decoding import Engine
+from medner.recognition.neural.recogniser import Recogniser
 from medner.recognition.neural.scheme import Scheme
 
 # NAME, then optionally "@WEIGHT" and ":THEIRS=OURS,THEIRS=OURS".

@@ -11,13 +11,14 @@ import torch
 from medner import Document, MednerError, load, load_linker
 from medner.pipeline.models import open_bundle
 from medner.recognition.neural.batches import span_batch
-from medner.recognition.neural.decoding import Recogniser
 from medner.recognition.neural.features import Featurizer
 from medner.recognition.neural.onnx_engine import OnnxEngine
+from medner.recognition.neural.recogniser import Recogniser
 from medner.recognition.neural.torch_engine import TorchEngine
 from medner.recognition.neural.weights import load_network, save_weights
 from medner.rules.loading import load_segmenter
 from medner.text.phrases import PhraseMatcher
+from medner.workbench.training.pruning import prune
 from tests.conftest import SAMPLES, write
 
 NOTES = [path.read_text(encoding="utf-8") for path in sorted(SAMPLES.glob("*.txt"))]
@@ -39,6 +40,41 @@ def findings(engine):
     return entities, {
         (n, r.label, r.head.fragments, r.tail.fragments) for n, found in enumerate(results) for r in found.relations
     }
+
+
+def test_a_repeated_window_is_read_once_and_placed_where_it_stands(monkeypatch):
+    bundle, read = open_bundle("default", "es"), []
+    engine = OnnxEngine(bundle)
+    spot = engine.spot
+    monkeypatch.setattr(engine, "spot", lambda inputs: read.extend(inputs) or spot(inputs))
+    recognise = Recogniser(bundle, engine, "m")
+
+    def found(text):
+        [result] = recognise([(Document(text), SEGMENT(text))])
+        return [(e.text, e.start, e.attributes) for e in result.entities if e.label == "DISO"]
+
+    assert found("Niega fiebre.") == [("fiebre", 6, {"Assertion": "Negated"})]
+    assert found("Niega  fiebre.") == [("fiebre", 7, {"Assertion": "Negated"})]
+    assert len(read) == 1
+    assert found("Tiene fiebre.") == [("fiebre", 6, {})]
+    assert len(read) == 2
+
+
+def test_a_pruned_encoder_keeps_most_of_its_states_and_its_shape_when_stored(tmp_path):
+    bundle = open_bundle("default", "es")
+    network, windows = (
+        load_network(bundle),
+        windows_of(bundle, *(line for n in NOTES for line in n.split("\n") if line)),
+    )
+    with torch.no_grad():
+        before = network.spot(*windows[0])[1]
+        prune(network.spotter, 3, 256, windows)
+        save_weights(network, tmp_path, windows)
+        again = load_network(replace(bundle, folder=tmp_path))
+        after = again.spot(*windows[0])[1]
+    layer = again.spotter.encoder.encoder.layer[0]
+    assert (len(layer.attention.self.key.weight), len(layer.intermediate.dense.weight)) == (3 * 32, 256)
+    assert torch.cosine_similarity(before, after).mean() > 0.9
 
 
 def test_the_torch_and_onnx_engines_agree():

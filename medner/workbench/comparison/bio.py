@@ -22,7 +22,7 @@ from medner.recognition.neural.onnx_engine import OnnxEngine
 from medner.recognition.neural.scheme import Scheme
 from medner.recognition.neural.torch_engine import TorchEngine, place
 from medner.recognition.neural.weights import save_weights
-from medner.recognition.neural.windows import Window, windows
+from medner.recognition.neural.windows import Window, cut, windows
 from medner.text.phrases import PhraseMatcher
 from medner.text.tags import chunks, tagged
 from medner.text.tokens import Segmenter, Tokens
@@ -32,7 +32,6 @@ from medner.workbench.training.objective import half_precision
 from medner.workbench.training.recipe import MAIN, Recipe
 from medner.workbench.training.schedule import Passage, Schedule
 from medner.workbench.training.starting import starting_network
-from medner.workbench.training.variation import cut
 
 _NO_HINTS: PhraseMatcher[Hints] = PhraseMatcher({})
 _WORD_WEIGHT = 3  # as the span model counts its corpus's words, so that the two get one vocabulary

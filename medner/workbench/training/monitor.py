@@ -7,9 +7,9 @@ from itertools import accumulate
 from tokenizers import Tokenizer
 
 from medner.document import Document
-from medner.recognition.neural.decoding import Recogniser
 from medner.recognition.neural.features import Hints
 from medner.recognition.neural.network import Network
+from medner.recognition.neural.recogniser import Recogniser
 from medner.recognition.neural.scheme import Scheme
 from medner.recognition.neural.torch_engine import TorchEngine
 from medner.workbench.evaluation.scores import score

@@ -11,11 +11,11 @@ from torch.nn import functional
 from medner.recognition.neural.batches import span_batch
 from medner.recognition.neural.features import PAD, UNKNOWN, Featurizer, Hints
 from medner.recognition.neural.network import Network
+from medner.recognition.neural.windows import cut
 from medner.text.phrases import PhraseMatcher
 from medner.workbench.training.corpora import Corpus
 from medner.workbench.training.objective import half_precision
 from medner.workbench.training.schedule import Passage
-from medner.workbench.training.variation import cut
 
 _MASKED = 0.2
 _LEFT_SHOWING = 0.1  # of the masked words, so that every state must stand for its own word too

@@ -19,7 +19,7 @@ from medner.formats.json import read_json, to_json
 from medner.labels import CUE_LABELS, CUES, SYMPTOM
 from medner.pipeline.models import engine_for
 from medner.recognition.neural.bundle import Bundle
-from medner.recognition.neural.decoding import Findings, Recogniser
+from medner.recognition.neural.recogniser import Findings, Recogniser
 from medner.recognition.neural.scheme import Scheme
 from medner.rules.loading import load_rules, load_segmenter
 from medner.text.spans import SpanIndex
