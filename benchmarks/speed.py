@@ -5,6 +5,7 @@ import csv
 import html
 import json
 import os
+import random
 import shutil
 import statistics
 import subprocess
@@ -14,6 +15,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from common import MEDNER, arguments, case_reports, count_words, report, timed, write_notes
@@ -72,7 +74,9 @@ def library(options, work):
         f"{seconds(lambda: subprocess.run([sys.executable, '-c', script], check=True), 3):.2f} s",
     )
     pipeline, texts = medner.load(), case_reports(options.data, 40_000)
-    report("a short note, once loaded", f"{seconds(lambda: pipeline(SHORT), 50) * 1000:.1f} ms")
+    doses = iter(range(500, 1000))  # the model remembers a text that it has read
+    short = seconds(lambda: pipeline(SHORT.replace("500", str(next(doses)))), 50)
+    report("a short note, once loaded", f"{short * 1000:.1f} ms")
     spent = Counter()
     for text in texts:
         draft = Draft(medner.Document(text), pipeline.segment(text))
@@ -84,6 +88,25 @@ def library(options, work):
     report(
         "all rule layers", f"{sum(part for name, part in spent.items() if name not in NOT_RULES) / spent.total():.1%}"
     )
+
+
+def repeats(options, work):
+    """Each case as five progress notes, each the one before with a sentence of another case put in at random."""
+    chance, cases = random.Random(0), case_reports(options.data, 40_000)
+    sentences = ". ".join(cases[len(cases) // 2 :]).split(". ")
+    notes = []
+    for case in cases[: len(cases) // 4]:
+        parts = case.split(". ")
+        for _ in range(5):
+            parts.insert(chance.randrange(len(parts) + 1), sentences.pop())
+            notes.append(". ".join(parts))
+
+    def speed(name, texts):
+        spent, _ = timed("batch", "--in", write_notes(work / name, texts), "--out", work / f"{name}-out")
+        return count_words(texts) / spent
+
+    gain = speed("copied", notes) / speed("fresh", case_reports(options.data, count_words(notes)))
+    report("notes copied forward, against text without repeats", f"{gain:.2f} times as fast")
 
 
 def formats(options, work):
@@ -220,10 +243,12 @@ def server(options, work):
 
     try:
         report("20 clients", f"{brat / seconds(lambda: asyncio.run(twenty_clients())):.0%} of medner batch's speed")
-        note = " ".join(words[:300])
+        notes = [" ".join(words[first : first + 300]) for first in range(7, 9000, 300)]
         with httpx.Client(base_url=address, trust_env=False) as client:
-            served, called = lambda: client.post("/annotate", json={"text": note}), lambda: pipeline(note)
-            extra = statistics.median(seconds(served) - seconds(called) for _ in range(30))
+            extra = statistics.median(
+                seconds(partial(client.post, "/annotate", json={"text": note})) - seconds(partial(pipeline, note))
+                for note in notes
+            )
         report("a 300-word note, over the library call", f"{extra * 1000:.1f} ms more")
     finally:
         process.terminate()
@@ -239,7 +264,7 @@ def spacy(options, work):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (headline, workers, library, formats, spark, server, spacy)}
+    parts = {part.__name__: part for part in (headline, workers, library, repeats, formats, spark, server, spacy)}
     chosen = arguments(
         __doc__, list(parts), baseline="a script that prints MEDSPANER's words_per_second for a folder, as JSON"
     )
