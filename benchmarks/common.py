@@ -1,6 +1,7 @@
 """What the benchmarks share. DATA is the folder of public corpora that corpus/README.md describes."""
 
 import argparse
+import compileall
 import contextlib
 import json
 import resource
@@ -21,6 +22,7 @@ def arguments(description, parts=(), **options):
         parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     for name, meaning in options.items():
         parser.add_argument(f"--{name}", help=meaning)
+    compileall.compile_dir(Path(__file__).parents[1] / "medner", quiet=1)  # as installing does
     return parser.parse_args()
 
 

@@ -1,5 +1,6 @@
 """The `medner` command."""
 
+import gc
 import io
 import sys
 import traceback
@@ -58,6 +59,7 @@ app.add_typer(info.rules_app, name="rules")
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # Python's 700 has it walk the lexicons again and again, for a twentieth of a run
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # for tables on a console that lacks a character
     try:

@@ -68,7 +68,9 @@ class Spotter(nn.Module):
         self.hints = _table(len(scheme.hints) + 1, len(scheme.labels))
 
     def embed(self, pieces: Tensor, marks: Tensor) -> Tensor:
-        embedded: Tensor = self.encoder.get_input_embeddings()(pieces) + self.marks(marks).sum(-2)
+        embedded: Tensor = self.encoder.get_input_embeddings()(pieces)
+        for column in marks.unbind(-1):  # one at a time, since all together overflow the CPU's cache
+            embedded = embedded + self.marks(column)
         return embedded
 
     def encode(self, pieces: Tensor, marks: Tensor, mask: Tensor | None) -> Tensor:
