@@ -1,7 +1,9 @@
+import multiprocessing
 import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -54,16 +56,36 @@ def data():
     return folder
 
 
-def run(*arguments, stdin=b"", code=0, env=None, **options):
-    """The real command, in a process of its own."""
-    done = subprocess.run(
-        [*COMMAND, *map(str, arguments)],
-        input=stdin,
-        capture_output=True,
-        env=os.environ | (env or {}),
-        timeout=300,
-        **options,
-    )
+def _command_in_fork(*arguments):
+    from tests.forked import command
+
+    command(*arguments)
+
+
+def _run_forked(arguments, stdin, cwd):
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["tests.conftest", "tests.forked"])
+    with tempfile.TemporaryDirectory() as folder:
+        streams = [Path(folder, name) for name in ("in", "out", "err")]
+        for path, content in zip(streams, (stdin, b"", b""), strict=True):
+            path.write_bytes(content)
+        process = context.Process(target=_command_in_fork, args=(arguments, cwd, dict(os.environ), streams))
+        process.start()
+        process.join(300)
+        process.kill()
+        return subprocess.CompletedProcess(arguments, process.exitcode, *(path.read_bytes() for path in streams[1:]))
+
+
+def run(*arguments, stdin=b"", code=0, env=None, cwd="."):
+    """The real command, in a process of its own. With `env`, that is a new interpreter, which reads it as it starts."""
+    arguments = list(map(str, arguments))
+    if env or sys.platform != "linux":
+        environment = os.environ | (env or {})
+        done = subprocess.run(
+            [*COMMAND, *arguments], input=stdin, capture_output=True, env=environment, cwd=cwd, timeout=300
+        )
+    else:
+        done = _run_forked(arguments, stdin, Path(cwd).resolve())
     done.out, done.err = done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
     assert done.returncode == code, done.err
     assert "Traceback" not in done.err
