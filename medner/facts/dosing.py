@@ -17,8 +17,10 @@ from medner.values.regimens.steps import Amount, Step, daily_dose, steps_of, tim
 from medner.values.regimens.words import Vocabulary
 
 _NEAR, _FAR = 6, 24  # tokens from a regimen within which any "si" is about it, and within which "si precisa" is
-# Dosing that no detail accounts for, up to a "luego" or a ceiling: a count, a moment, a weekday, "excepto".
-_LEFT_OVER = re.compile(r"[^T!]*?(?:[swIh]|[nk][pu]|[nkp][jP<>@]+[mM]|[|][j<]*n|[&|+][jP<>@]*m|[&|+][nk][jP<>@]*[mM@])")
+# Dosing that no detail accounts for, up to a "luego" or a ceiling: a weekday or "excepto" anywhere, or a count or a
+# moment before the words turn to something else.
+_MORE_DOSING = r"[sh]|[nk][pu]|[nkp][jP<>@]+[mM]|[|][j<]*n|[&|+][jP<>@]*m|[&|+][nk][jP<>@]*[mM@]"
+_LEFT_OVER = re.compile(rf"[^T!]*?[wI]|(?:[^T!?]*[?]){{0,2}}[^T!?]*?(?:{_MORE_DOSING})")
 
 
 class Dosing(NamedTuple):
@@ -43,13 +45,13 @@ class DosingReader:
         details = note.details(drug, *DRUG_DETAILS)
         steps = steps_of(details, lambda one, other: "T" in self._symbols(note, *_between(note, one, other)))
         for step, following in zip(steps, [*steps[1:], None], strict=True):
-            own = [drug, *step.details] if step is steps[0] else step.details
+            own = sorted([drug, *step.details], key=lambda e: e.start) if step is steps[0] else step.details
             first, stop = note.tokens.covering(min(e.start for e in own), max(e.end for e in own))
             end = note.tokens.covering(following.details[0].start, drug.end)[0] if following else _end(note, drug, stop)
             as_needed = self._is_as_needed(note, first, stop, end, step is steps[0])
             divided = self._says(note, self._divided, first, min(end, stop + 3))
             daily = None if as_needed else daily_dose(step, medicine, divided)
-            if daily and not divided and self._is_incomplete(note, sorted(own, key=lambda e: e.start), stop, end):
+            if daily and not divided and self._is_incomplete(note, drug, own, stop, end):
                 daily = None
             frequencies = step.labelled("Frequency")
             frequency = ", ".join(frequency.text for frequency in frequencies) or None
@@ -68,12 +70,12 @@ class DosingReader:
     def _says(self, note: NoteIndex, phrases: PhraseSet, first: int, stop: int) -> bool:
         return any(phrases.starts_at(note.tokens.keys, i) for i in range(first, stop))
 
-    def _is_incomplete(self, note: NoteIndex, own: list[Entity], stop: int, end: int) -> bool:
+    def _is_incomplete(self, note: NoteIndex, drug: Entity, own: list[Entity], stop: int, end: int) -> bool:
         pairs = [(one, other) for one, other in pairwise(own) if "Duration" not in (one.label, other.label)]
-        gaps = [self._symbols(note, *_between(note, one, other)) for one, other in pairs]
+        gaps = [self._symbols(note, *_between(note, *pair)) for pair in pairs if not _is_anothers(note, drug, *pair)]
         if "I" in self._symbols(note, note.tokens.covering(own[0].start, own[0].end)[0], stop):
             return True
-        if any("|" in gap or (re.search("[Cn]", gap) and ">" not in gap) for gap in gaps):
+        if any(map(_skips_dosing, gaps)):
             return True
         return bool(_LEFT_OVER.match(self._symbols(note, stop, end))) or self._explains_the_strength(note, own)
 
@@ -90,6 +92,22 @@ class DosingReader:
         return symbols_of(self._vocabulary.words(note.doc.text, note.tokens, first, min(stop, first + _FAR)))
 
 
+def _is_anothers(note: NoteIndex, drug: Entity, one: Entity, other: Entity) -> bool:
+    """Whether another drug's dose lies between two details, as in "A y B, 5 mg y 10 mg al día, respectivamente"."""
+    between = note.spans.overlapping(one.end, max(one.end, other.start))
+    return any(entity.label == "Dose" and _has_another_owner(note, drug, entity) for entity in between)
+
+
+def _has_another_owner(note: NoteIndex, drug: Entity, detail: Entity) -> bool:
+    owners = (head for _, head in note.heads(detail, "Has_Dose_or_Strength", "Has_Frequency"))
+    return any(owner.label == "CHEM" and not owner.overlaps(drug) for owner in owners)
+
+
+def _skips_dosing(gap: str) -> bool:
+    """Whether an "or", a number or a change that leads nowhere lies between two details."""
+    return "|" in gap or bool(re.search("n|C(?![jp<]*[,:])", gap) and not re.search("[>}]", gap))
+
+
 def _between(note: NoteIndex, one: Entity, other: Entity) -> tuple[int, int]:
     return note.tokens.covering(one.start, one.end)[1], note.tokens.covering(other.start, other.end)[0]
 
@@ -100,8 +118,7 @@ def _end(note: NoteIndex, drug: Entity, stop: int) -> int:
     limit = min(stop + _FAR, len(tokens))
     end = next((i for i in range(stop, limit) if _ends_a_regimen(note, i)), limit)
     for entity in note.spans.overlapping(*tokens.offsets(stop, end)) if end > stop else ():
-        owners = [head for _, head in note.heads(entity, "Has_Dose_or_Strength", "Has_Frequency")]
-        if entity.label == "CHEM" or any(owner.label == "CHEM" and not owner.overlaps(drug) for owner in owners):
+        if entity.label == "CHEM" or _has_another_owner(note, drug, entity):
             end = min(end, max(stop, tokens.covering(entity.start, entity.end)[0]))
     return end
 

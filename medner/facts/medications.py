@@ -7,6 +7,7 @@ from medner.coding.medicines.evidence import Evidence
 from medner.coding.medicines.lists import BRAND, CLASS, MEASURED, Medicine
 from medner.coding.medicines.meanings import Meanings
 from medner.document import Entity
+from medner.facts.courses import OldCourses
 from medner.facts.cues import CueMeanings
 from medner.facts.dosing import Dosing, DosingReader
 from medner.facts.index import NoteIndex, code_in, first_text, name_in, value_of
@@ -56,7 +57,7 @@ class Medications:
     def __init__(self, book: RuleBook) -> None:
         self._meanings, self._cues, self._dosing = Meanings(book), CueMeanings(book), DosingReader(book)
         self._evidence, self._allergy_words = Evidence(book, self._meanings), AllergyWords(book)
-        self._measuring = PhraseSet.listed("measuring_before", book.lists)
+        self._measuring, self._old_courses = PhraseSet.listed("measuring_before", book.lists), OldCourses(book)
 
     def __call__(self, note: NoteIndex) -> Iterator[MedicationRow]:
         for drug in note.doc.labelled("CHEM", "PROC"):
@@ -65,8 +66,11 @@ class Medications:
             medicine, meaning = self._meanings.of(drug), self._cues.of(drug)
             if self._is_medication(note, drug, medicine, meaning):
                 medicine = medicine and self._meanings.with_strengths(medicine)
+                state = _state(drug, meaning)
+                if state == "taken" and self._old_courses.is_one(note, drug, medicine):
+                    state = "past"
                 for dosing in self._dosing(note, drug, medicine):
-                    yield _row(note, drug, medicine, _state(drug, meaning), dosing)
+                    yield _row(note, drug, medicine, state, dosing)
 
     def _is_a_denied_therapy(self, note: NoteIndex, therapy: Entity) -> bool:
         """Such as "se suspende la anticoagulación", which ends the drugs of that class."""
@@ -125,7 +129,8 @@ def _row(note: NoteIndex, drug: Entity, medicine: Medicine | None, state: str, d
     step, dose = dosing.step, dosing.dose
     durations = step.labelled("Duration")
     # The strengths of a combination are in the order of its name, which only a brand fixes.
-    has_amount = not value_of(dose, "amounts") or bool(medicine and medicine.kind == BRAND)
+    is_ordered = not value_of(dose, "amounts") or bool(medicine and medicine.kind == BRAND)
+    has_amount = is_ordered and not value_of(dose, "amount_max")
     is_named = medicine and medicine.kind != CLASS
     return {
         **mention(drug),

@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from medner.coding.medicines.evidence import Evidence
-from medner.coding.medicines.lists import CLASS, MEASURED
+from medner.coding.medicines.lists import BRAND, CLASS, MEASURED
 from medner.coding.medicines.meanings import Meanings
 from medner.coding.medicines.names import Found
 from medner.document import Entity, Reason
@@ -116,7 +116,7 @@ class MedicineNames:
     def _is_held(self, tokens: Tokens, found: Found, near: list[Entity]) -> bool:
         """Whether a longer CHEM mention should stand, as "cefuroxima axetilo" and "receptor de insulina" do.
 
-        One that runs into a strength, or lists two drugs, gives way.
+        One that runs into a strength, lists two drugs or only adds a word to a brand ("parche Durogesic") gives way.
         """
         start, end = tokens.offsets(found.first, found.stop)
         for entity in near:
@@ -130,7 +130,7 @@ class MedicineNames:
                 if found.stop < stop and tokens.keys[found.stop].isdigit():
                     return found.first > first and not self._meanings.of(entity)
                 several = len(list(self._meanings.medicines.find(tokens.keys[first:stop]))) > 1
-                return bool(self._meanings.of(entity)) or not several
+                return bool(self._meanings.of(entity)) or not (several or found.medicine.kind == BRAND)
         return False
 
 

@@ -22,6 +22,7 @@ def test_a_row_names_the_ingredient_the_code_and_the_date(spanish):
         "Niveles de vancomicina en rango.",
         "Alergia al látex y al marisco.",
         "Resistencia a la insulina.",
+        "Intolerancia a la glucosa.",
     ],
 )
 def test_what_is_no_medication_has_no_row(spanish, text):
@@ -34,6 +35,11 @@ def test_a_class_that_only_leads_to_its_drug_has_no_row(spanish):
         ("estatinas", None, "C10AA"),
         ("furosemida", "furosemida", "C03CA01"),
     ]
+
+
+def test_an_ingredient_that_is_never_sold_alone_names_the_combination(spanish):
+    rows = spanish("Amoxicilina 500/Clavulánico 125. Losartán 50/HCTZ 12,5.").records["medications"]
+    assert [row["atc"] for row in rows] == ["J01CR02", "J01CR02", "C09CA01", "C03AA03"]
 
 
 def test_a_regimen_ends_where_a_result_begins():

@@ -55,6 +55,19 @@ def column(pipeline, text, name="daily_dose"):
         ("Seguril 40 mg 1-1-0, se reduce a 1-0-0.", 40),
         ("Omeprazol 20 mg\n1 cápsula al día", 20),
         ("Enalapril 10 mg al día y TA cada 8 horas.", 10),
+        ("Sertralina 100 mg; medio comprimido con el desayuno", 50),
+        ("Mirtazapina 30 mg (nuevo, para descansar), medio comprimido al acostarse", 15),
+        ("Torasemida 10 mg, baja dosis, medio comprimido con el desayuno", 5),
+        ("Deprax 100, 1 comprimido y medio antes de dormir", 150),
+        ("Atenolol 50 mg, medio en el desayuno y otro medio en la cena", 50),
+        ("Enalapril 10 mg 1x2", 20),
+        ("Metformina 850 mg 1 c 8 hrs", 2550),
+        ("Tacrolimus 3 mg-0-2 mg", 5),
+        ("Quetiapina 25 mg (0-0-1 + 1/2)", 37.5),
+        ("Citalopram 10 → 20 mg/día", 20),
+        ("Paracetamol 1,000 mg cada 12 horas", 2000),
+        ("Eutirox 50 (1-0-0) a partir del martes 4", 0.05),
+        ("Omeprazol 20 mg en la cena (puede gastar antes los de 10 mg)", 20),
     ],
 )
 def test_the_daily_dose_that_follows(spanish, text, daily):
@@ -80,6 +93,9 @@ def test_the_daily_dose_that_follows(spanish, text, daily):
         "Subir Lantus 2 unidades cada día.",
         "Furosemida 20 mg (medio comprimido) al día.",
         "Risperidona 1 cada 12 horas.",
+        "Heparina sódica 900 U por hora.",
+        "Prednisona 30 mg - 20 mg - 10 mg.",
+        "Cefazolina 1 g 1x3 días.",
         "Eutirox 100 mg en ayunas.",
         "Fentanilo 25 mcg/h, un parche al día.",
         "Enalapril/HCTZ 20/12,5 mg al día.",
@@ -110,6 +126,24 @@ def test_no_daily_dose_where_none_follows(spanish, text):
 )
 def test_english_sigs(english, text, daily):
     assert column(english, text) == daily
+
+
+@pytest.mark.parametrize(
+    ("text", "daily"),
+    [
+        ("Prednisona 20 mg al día hasta el 2 de mayo, después 10 mg al día.", [20, 10]),
+        ("Dezacor 30: 1 comprimido al día 3 días; medio comprimido al día 3 días.", [30, 15]),
+        ("Valsartán 160/HCTZ 25 mg (1-0-0)", [160, 25]),
+        ("Amoxicilina 500/Clavulánico 125 cada 8 h", [1500, 375]),
+        ("Ceftriaxona y claritromicina, 1 g y 500 mg al día, respectivamente.", [1000, 500]),
+    ],
+)
+def test_each_step_and_ingredient_has_its_daily_dose(spanish, text, daily):
+    assert column(spanish, text) == daily
+
+
+def test_a_range_has_no_one_amount(spanish):
+    assert column(spanish, "Movicol, entre 1 a 3 sobres al día.", "amount") == [None]
 
 
 def test_a_taper_has_a_row_for_each_step(spanish):

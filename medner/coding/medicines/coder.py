@@ -1,7 +1,9 @@
 """Give drugs their ATC codes."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from medner.coding.medicines.evidence import Evidence
 from medner.coding.medicines.lists import BRAND, CLASS, MEASURED, Medicine
@@ -13,6 +15,7 @@ from medner.text.keys import phrase_key
 
 ATC = "ATC"
 _MILLIGRAMS = {"mg": 1, "g": 1000}
+_STRENGTH_AND_SLASH = re.compile(r"[\d ,.]*\w{0,3} ?[/+] ?")
 # One substance with another use, and so another code, from this many mg a dose: aspirin, as an analgesic.
 _FROM_DOSE = {"B01AC06": (500, "N02BA01")}
 
@@ -41,11 +44,20 @@ class AtcCodes:
         details = defaultdict(list)
         for relation in draft.doc.relations if drugs else ():
             details[relation.head].append(relation.tail)
+        products = dict(self._products(draft.doc.text, drugs))
         for entity, medicine in drugs:
             if medicine.guard == MEASURED and not self._evidence.is_given(entity, draft.tokens, details[entity]):
                 continue
-            if code := self.code(medicine, details[entity]):
+            if code := self.code(products.get(entity, medicine), details[entity]):
                 yield entity, Concept(ATC, code, medicine.ingredients)
+
+    def _products(self, text: str, drugs: list[tuple[Entity, Medicine]]) -> Iterator[tuple[Entity, Medicine]]:
+        """The first drug of "amoxicilina 875/clavulánico 125" is the combination, as the second is never sold alone."""
+        for (entity, one), (following, other) in pairwise(drugs):
+            if _STRENGTH_AND_SLASH.fullmatch(text, entity.end, following.start):
+                product = self._meanings.medicines.combining(one.parts | other.parts)
+                if product and product.codes[:1] == other.codes[:1]:
+                    yield entity, product
 
     def code(self, medicine: Medicine, details: Sequence[Entity]) -> str | None:
         codes = medicine.codes

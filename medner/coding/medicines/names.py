@@ -105,7 +105,7 @@ class Medicines:
         if len(key) < _ONE_SLIP or not key[-1].isalpha():
             return None
         slips = 2 if len(key) >= _TWO_SLIPS else 1
-        names = list(self._written) if " " in key else self._one_word_names
+        names = list(self._written) if " " in key else self._alike(key)
         near = process.extract(key, names, scorer=OSA.distance, score_cutoff=slips, limit=None)
         best = [(name, self._names[name]) for name, distance, _ in near if distance == near[0][1]]
         if len({medicine.ingredients for _, medicine in best}) != 1:
@@ -116,9 +116,19 @@ class Medicines:
         too_far = near[0][1] > 1 and (obscure or name[:2] != key[:2])
         return None if too_far or medicine.guard else medicine
 
+    def _alike(self, key: str) -> list[str]:
+        """One slip leaves a word's start or its end as it was."""
+        return [*self._by_edge.get(key[:2], ()), *self._by_edge.get(key[-4:], ())]
+
     @cached_property
-    def _one_word_names(self) -> list[str]:
-        return [key for key in self._names if len(key) >= _ONE_SLIP - 1 and " " not in key]
+    def _by_edge(self) -> dict[str, list[str]]:
+        """The names of one word, by their first two letters and by their last four."""
+        names = defaultdict(list)
+        for key in self._names:
+            if len(key) >= _ONE_SLIP - 1 and " " not in key:
+                names[key[:2]].append(key)
+                names[key[-4:]].append(key)
+        return dict(names)
 
     def prefixes(self, term: str) -> list[str]:
         """The ATC codes that a class or a drug's name covers, as prefixes; a drug's include its combinations'."""

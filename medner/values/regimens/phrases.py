@@ -103,9 +103,22 @@ def _a_day(times: int) -> Value:
 
 
 def _schedule(words: Sequence[Word], decimal: str) -> Value | None:
-    entries = list(map(plain, words[0].meaning))
-    times = sum(map(bool, entries))
-    return _a_day(times) | {"schedule": entries} if times else None
+    return _of_entries(list(map(plain, words[0].meaning)), words)
+
+
+def _spelt_schedule(words: Sequence[Word], decimal: str) -> Value | None:
+    """ "25 mg-0-75 mg". With no zero it may be a taper."""
+    entries = _numbers(words, decimal)
+    return _of_entries(entries, words) if 0 in entries and None not in entries else None
+
+
+def _of_entries(entries: list[float], words: Sequence[Word]) -> Value | None:
+    """With a unit, the entries are amounts and not tablets."""
+    times, units = sum(map(bool, entries)), set(_meanings(words, "u"))
+    if not times or len(units) > 1:
+        return None
+    value = _a_day(times) | {"schedule": entries}
+    return value | {"unit": units.pop()} if units else value
 
 
 def _moments(words: Sequence[Word], decimal: str) -> Value:
@@ -139,12 +152,13 @@ _every = _timed("SET", ("n", "n2"))
 # Kind, label, pattern and value. At each word, the first that matches is read.
 _GRAMMAR: list[tuple[str, str, str, Callable[[Sequence[Word], str], Value | None]]] = [
     ("schedule", "Frequency", "su?", _schedule),
+    ("schedule", "Frequency", "[nh][up]?(?:-[nh][up]?){2,3}", _spelt_schedule),
     ("concentration", "Dose", "nu/n?u(?!/n)", _amount),
     ("combined", "Dose", "nu?(?:/n(?![Ht])u?)+", _combined),
     ("strength", "Dose", f"{_RANGE}u(?:/b)?(?:/[Hi])?(?!/[?!])", _amount),
-    ("pieces", "Dose", f"{_RANGE}<?p(?:&h(?![pjP<>@]*[mM]|p))?", _amount),
+    ("pieces", "Dose", f"(?<![mM])(?<![mM][,:])[nk]p&h(?!p)|{_RANGE}<?p(?:&h(?![pjP<>@]*[mM]|p))?", _amount),
     ("times", "Frequency", f"(?:{_RANGE}[xX]|z(?:[|>]z)?)-?(?:[Pe/X]?[nk]?[tH]|d)", _times),
-    ("every", "Frequency", f"[e/](?:{_RANGE})?-?[Ht]|e{_RANGE}i|e(?:n(?:[-|>]n)?)(?![-|>upt])", _every),
+    ("every", "Frequency", f"[e/](?:{_RANGE})?-?[Ht]|e{_RANGE}i|e(?:n(?:[-|>]n)?)(?![-|>]n|[upt])", _every),
     ("daily", "Frequency", "[PX]t(?![nk<?]*n(?![jP<>@]*[mMpt]))|d|(?<=[upr])t(?![nk](?!t))", _every),
     ("daily", "Frequency", "q", lambda words, _: _a_day(words[0].meaning)),
     ("clocks", "Frequency", f"@{_CLOCK}(?:[-,&]+@?{_CLOCK})*", _clocks),

@@ -7,13 +7,13 @@ from medner.coding.medicines.lists import MEASURED, Medicine
 from medner.values.numbers import parse_number
 from medner.values.regimens.phrases import Phrase, phrase_at, symbols_of
 from medner.values.regimens.strengths import MOST_PIECES, PIECE, is_marketed, unit_of
-from medner.values.regimens.words import BARRIER, BREAK, UNKNOWN, Word
+from medner.values.regimens.words import BARRIER, BREAK, NEW, UNKNOWN, Word
 
-NEW = "}"  # "a" or "to" after a verb of change: what follows replaces what came before
 _MOST_UNKNOWN = 3  # words between two phrases
 _UNMISTAKABLE = ("schedule", "concentration", "strength", "pieces")
 _AMOUNT = "[nkh](?:[-|>][nkh])?(?:u(?:/b)?|p)"
 _LEADS_UP = re.compile(f"(?:{_AMOUNT}[rf]*|f)<j?$|(?<=[&+]){_AMOUNT}[rf]*$")
+_NEXT_STEP = re.compile("[^$T]{1,10}(?=T[j<C}]*[nkh][up])")
 _RUNS_UP = re.compile(f"(?:{_AMOUNT})?[rf]*$")
 
 
@@ -25,7 +25,7 @@ class Reading:
 
     def __init__(self, words: Sequence[Word], medicine: Medicine | None, before: str, decimal: str) -> None:
         self.words, self._medicine, self._decimal = words, medicine, decimal
-        self.symbols = _with_changes(symbols_of(words), "C" in before)
+        self.symbols = _with_changes(symbols_of(words).replace(";", BREAK), "C" in before)
         self.phrases: list[Phrase] = []
         self.replaced: list[Phrase] = []
         self._read()
@@ -52,11 +52,23 @@ class Reading:
                 self.phrases.append(phrase)
                 place, skipped = phrase.stop, ""
                 continue
+            if symbol == BARRIER and self._has("Dose") and (until := _NEXT_STEP.match(self.symbols, place)):
+                place = until.end()  # "hasta el 5 de marzo, luego 15 mg"
+                continue
             skipped += symbol
-            is_increment = symbol == "C" and NEW not in self.symbols[place:]
-            if phrase or symbol in (BARRIER, "I") or is_increment or skipped.count(UNKNOWN) > _MOST_UNKNOWN:
+            if (
+                phrase
+                or symbol in (BARRIER, "I")
+                or self._is_a_step_up(place)
+                or skipped.count(UNKNOWN) > _MOST_UNKNOWN
+            ):
                 return
             place += 1
+
+    def _is_a_step_up(self, place: int) -> bool:
+        """A verb of change with nothing to change to, unless it is only a remark: "cambia dosis, 1 comprimido"."""
+        rest = self.symbols[place:]
+        return rest[0] == "C" and NEW not in rest and not re.match("C[jp<]*[,:]", rest)
 
     def _is_strength_and_form(self, phrase: Phrase) -> bool:
         """As "Enantyum 25 sobres" is, which counts no sachets, and "Dogmatil 50 - 1 comprimido", which is no range."""
@@ -129,6 +141,8 @@ class Reading:
         if self._has_schedule(number):
             return True
         after_a_moment = bool(self.phrases) and self.phrases[-1].kind == "moments" and set(skipped) <= set(":-")
+        if re.match(r"<[?]", self.symbols[number.stop :]) and "j" in skipped:  # "el 9 de abril"
+            return False
         ends = self.symbols[number.stop : number.stop + 1] != UNKNOWN
         if after_a_moment or self.symbols[number.start] != "n":
             return after_a_moment and ends

@@ -3,43 +3,26 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import NamedTuple
 
-from medner.coding.medicines.lists import Medicine
 from medner.coding.medicines.meanings import Meanings
-from medner.document import Document, Entity, Reason, Relation
+from medner.document import Entity, Reason
 from medner.draft import Draft
 from medner.labels import DETAILS, HAS, SYMPTOM
 from medner.mentions import MentionEditor
 from medner.rules.schema import RuleBook
 from medner.text.tokens import Gap, Tokens
+from medner.values.regimens.drugs import Detail, Drug
 from medner.values.regimens.phrases import Phrase, symbols_of, value_of
 from medner.values.regimens.reading import Reading, leading_phrases
+from medner.values.regimens.relations import reconciled
 from medner.values.regimens.strengths import MILLIGRAMS
 from medner.values.regimens.words import BARRIER, UNKNOWN, Vocabulary, Word
 
 _WHY = Reason("pattern", "regimen")
 _AHEAD, _BEHIND = 70, 9  # tokens
+_LINE = int(Gap.LINE)
 _AMOUNTS_AND_TIMES = DETAILS - {"Form", "Route"}
-
-
-class Detail(NamedTuple):
-    label: str
-    words: Sequence[Word]
-
-
-@dataclass
-class Drug:
-    entity: Entity
-    first: int
-    stop: int
-    medicine: Medicine | None
-    details: list[Detail] = field(default_factory=list)
-    replaced: list[Detail] = field(default_factory=list)
-    reached: int = 0  # the token after its last detail
-    barred: int | None = None  # the character from which nothing is its regimen, as after "máximo"
 
 
 class Regimens:
@@ -61,14 +44,17 @@ class Regimens:
             drugs = list(self._drugs(draft, editor))
             if not drugs:
                 return
+            for drug, following in pairwise(drugs):
+                drug.following = following
             self._read(draft, drugs)
             owners: defaultdict[Entity, list[Drug]] = defaultdict(list)
             for drug in drugs:
                 for detail in [*drug.replaced, *drug.details]:
                     if entity := self._entity(draft, editor, detail, drug):
                         owners[entity] += [drug] if detail in drug.details else []
-            _relate(draft.doc, drugs, owners)
-        draft.doc.settle()
+            draft.doc.relations = reconciled(draft.doc.relations, drugs, owners)
+        if owners:
+            draft.doc.settle()
 
     def _drugs(self, draft: Draft, editor: MentionEditor) -> Iterator[Drug]:
         """The outermost CHEM mentions that may be medicines. One made only of a regimen's words, as "TID" is, goes."""
@@ -89,35 +75,50 @@ class Regimens:
 
     def _read(self, draft: Draft, drugs: list[Drug]) -> None:
         tokens = draft.tokens
-        befores = [
-            self._words(draft, _line_start(tokens, drug.first, floor), drug.first) for drug, floor in _after(drugs)
-        ]
-        for drug, words in zip(drugs, befores, strict=True):
-            drug.details = _details(words, leading_phrases(words, joined=True))
+        # What leads up to a drug ("500 mg de") is read first, since the drug before it must stop short of that.
+        leads = [self._lead(draft, drug, floor) for drug, floor in _after(drugs)]
         tests = _measured_tests(draft)
-        for place, drug in enumerate(drugs):
-            following = drugs[place + 1] if place + 1 < len(drugs) else None
-            before = [word for word in befores[place] if not place or word.first >= drugs[place - 1].reached]
+        for place, (drug, lead) in enumerate(zip(drugs, leads, strict=True)):
+            previous = drugs[place - 1] if place else None
+            before = [word for word in lead if not previous or word.first >= previous.reached]
             drug.details = drug.details or _in_its_units(_details(before, leading_phrases(before, joined=False)), drug)
-            reach = min(_reach(tokens, drug, following), tests[bisect_left(tests, drug.stop)])
-            words = self._vocabulary.words(draft.doc.text, tokens, drug.stop, reach, after_a_drug=True)
-            reading = Reading(words, drug.medicine, symbols_of(before), self._vocabulary.decimal)
-            drug.replaced = _details(words, reading.replaced)
-            drug.details += _details(words, reading.phrases)
-            drug.reached = max([drug.stop, *(detail.words[-1].stop for detail in drug.details)])
-            barriers = (word for word in words if word.symbol == BARRIER and word.first >= drug.reached)
-            drug.barred = next((tokens.starts[word.first] for word in barriers), None)
+            reach = min(_reach(tokens, drug), tests[bisect_left(tests, drug.stop)])
+            reading = self._read_after(draft, drug, reach, before)
             if "R" in reading.symbols:
                 _share_out(drugs[max(place - 4, 0) : place + 1])
-            elif place and self._is_other_name(tokens, drugs[place - 1], drug):
-                drugs[place - 1].details = drug.details = [*drugs[place - 1].details, *drug.details]
+            elif previous and self._is_other_name(tokens, previous, drug):
+                previous.details = drug.details = [*previous.details, *drug.details]
+            elif previous and self._is_other_ingredient(tokens, previous, drug):
+                previous.details += drug.details[1:]
+
+    def _lead(self, draft: Draft, drug: Drug, floor: int) -> list[Word]:
+        words = self._words(draft, _line_start(draft.tokens, drug.first, floor), drug.first)
+        drug.details = _details(words, leading_phrases(words, joined=True))
+        return words
+
+    def _read_after(self, draft: Draft, drug: Drug, reach: int, before: list[Word]) -> Reading:
+        words = self._vocabulary.words(draft.doc.text, draft.tokens, drug.stop, reach, after_a_drug=True)
+        reading = Reading(words, drug.medicine, symbols_of(before), self._vocabulary.decimal)
+        drug.replaced = _details(words, reading.replaced)
+        drug.details += _details(words, reading.phrases)
+        drug.reached = max([drug.stop, *(detail.words[-1].stop for detail in drug.details)])
+        barriers = (word for word in words if word.symbol in (BARRIER, ";") and word.first >= drug.reached)
+        drug.barred = next((draft.tokens.starts[word.first] for word in barriers), None)
+        return reading
 
     def _is_other_name(self, tokens: Tokens, drug: Drug, other: Drug) -> bool:
         """As in "pregabalina (Lyrica) 25 mg"."""
-        bracketed = tokens.keys[other.first - 1] == "(" and other.first - drug.reached <= 1
+        bracketed = tokens.keys[drug.reached : other.first] in (["("], ["(", "="])
         return bool(
             bracketed and drug.medicine and other.medicine and self._meanings.same_drug(drug.medicine, other.medicine)
         )
+
+    def _is_other_ingredient(self, tokens: Tokens, drug: Drug, other: Drug) -> bool:
+        """As in "telmisartán 80/HCTZ 25 mg al día", where each has a strength and both have the rest."""
+        if tokens.keys[drug.reached : other.first] != ["/"] or not (drug.medicine and other.medicine):
+            return False
+        strengths = [detail.label for detail in (*drug.details, *other.details[:1])] == ["Dose", "Dose"]
+        return strengths and bool(self._meanings.medicines.combining(drug.medicine.parts | other.medicine.parts))
 
     def _entity(self, draft: Draft, editor: MentionEditor, detail: Detail, drug: Drug) -> Entity | None:
         """The mention of a detail: the one that is there, if it says the same."""
@@ -175,18 +176,17 @@ def _line_start(tokens: Tokens, first: int, floor: int) -> int:
     return start
 
 
-def _reach(tokens: Tokens, drug: Drug, following: Drug | None) -> int:
+def _reach(tokens: Tokens, drug: Drug) -> int:
     """Where a drug's regimen must have ended: at the next drug, its dose or its line, or after a few sentences."""
-    limit = min(drug.stop + _AHEAD, len(tokens))
+    limit, following = min(drug.stop + _AHEAD, len(tokens)), drug.following
     if following and following.first <= limit:
         limit = following.details[0].words[0].first if following.details else following.first
         lines = [i for i in range(drug.stop, following.first + 1) if tokens.gaps[i] in (Gap.SHORT_LINE, Gap.LINE)]
         limit = min([limit, *lines[-1:]])
-    return next((i for i in range(drug.stop, limit) if _opens_another_subject(tokens, i)), limit)
-
-
-def _opens_another_subject(tokens: Tokens, i: int) -> bool:
-    return tokens.gaps[i] == Gap.PARAGRAPH or (tokens.gaps[i] == Gap.LINE and tokens.words[i].istitle())
+    for i, gap in enumerate(tokens.gaps[drug.stop : limit], drug.stop):
+        if gap >= _LINE and (gap == Gap.PARAGRAPH or tokens.words[i].istitle()):
+            return i
+    return limit
 
 
 def _details(words: Sequence[Word], phrases: Sequence[Phrase]) -> list[Detail]:
@@ -212,38 +212,3 @@ def _in_its_units(details: list[Detail], drug: Drug) -> list[Detail]:
     units = {word.meaning for detail in details for word in detail.words if word.symbol == "u"}
     written = {unit in MILLIGRAMS for unit in units if unit in (*MILLIGRAMS, "U", "[iU]")}
     return [] if sold and written and sold.isdisjoint(written) else details
-
-
-def _relate(doc: Document, drugs: list[Drug], owners: dict[Entity, list[Drug]]) -> None:
-    """Of the model's relations, those stay that the reading does not contradict."""
-    by_entity = {drug.entity: drug for drug in drugs}
-    limits = {drug.entity: following.entity.start for drug, following in pairwise(drugs)}
-
-    def stands(relation: Relation) -> bool:
-        head, detail, drug = relation.head, relation.tail, by_entity.get(relation.head)
-        if detail in owners:
-            return relation.label == HAS[detail.label] and _may_share(head, drug, detail, owners[detail])
-        if drug is None or detail.label not in ("Dose", "Frequency"):
-            return True
-        if drug.barred is not None and drug.barred <= detail.start:
-            return False
-        if detail.end <= head.start and any(own.label == "Dose" for own in drug.details):
-            return False  # it ends the item before, whose drug was missed
-        is_close = head.end <= detail.start < limits.get(head, detail.end) and detail.value is not None
-        return (is_close and detail.label == "Dose") or not any(own.label == detail.label for own in drug.details)
-
-    kept = list(filter(stands, doc.relations))
-    present = {(relation.head, relation.tail) for relation in kept}
-    wanted = {(drug.entity, detail) for detail, its_drugs in owners.items() for drug in its_drugs}
-    doc.relations = kept + [Relation(HAS[tail.label], head, tail) for head, tail in wanted - present]
-
-
-def _may_share(head: Entity, drug: Drug | None, detail: Entity, owners: list[Drug]) -> bool:
-    """Whether `head` may keep a detail that was read as its `owners`'. A may, in "A y B cada 8 h"."""
-    if any(head.overlaps(owner.entity) for owner in owners):
-        return True
-    if drug is None:
-        return head.label == "PROC"
-    if not owners or drug.details or head.start >= owners[0].entity.start:
-        return False
-    return all(own.label != "Dose" for own in owners[0].details)  # a schedule after one drug's dose is that drug's

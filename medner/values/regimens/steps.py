@@ -10,7 +10,7 @@ from medner.values.numbers import plain
 from medner.values.regimens.strengths import MILLIGRAMS, MOST_PIECES, PIECES, is_absurd, unit_of
 
 _NO_AMOUNT = ("%", "[drp]")
-_HOURLY = 24  # more times a day than this is a rate of flow
+_HOURLY = 24  # times a day: from this on, it is a rate of flow
 
 
 class Amount(NamedTuple):
@@ -110,8 +110,8 @@ def _daily(intake: Intake, strength: Value, medicine: Medicine | None, divided: 
         return None
     counts = [value["amount"] for value in intake.doses if value["unit"] in PIECES]
     strengths = [value for value in intake.doses if value["unit"] not in PIECES]
-    schedule = next((value["schedule"] for value in intake.frequencies if "schedule" in value), None)
-    if schedule and max(schedule) > MOST_PIECES:
+    schedule = next((value for value in intake.frequencies if "schedule" in value), None)
+    if schedule and ("unit" in schedule or max(schedule["schedule"]) > MOST_PIECES):
         return _scheduled_amounts(schedule, strength, medicine) if len(intake.frequencies) == 1 and not counts else None
     each = _each_time(strengths, strength, counts)
     if each is None or (medicine and is_absurd(each.number, each.unit, medicine)):
@@ -149,7 +149,7 @@ def _per_millilitre(strength: Value) -> Amount | None:
 def _times(frequencies: list[Value], counts: list[float], unit: str, divided: bool) -> float | None:
     """How many of the dose make a day."""
     rates = [frequency.get("per_day") for frequency in frequencies]
-    if not rates or None in rates:
+    if not rates or any(rate is None or rate >= _HOURLY for rate in rates):
         return None
     if divided:
         return 1 if 1 in rates or any("freq" in frequency for frequency in frequencies) else None
@@ -168,9 +168,11 @@ def _times(frequencies: list[Value], counts: list[float], unit: str, divided: bo
     return 1 if len(rates) == 2 and rates[0] == 1 and "moments" not in frequencies[0] and counts == rates[1:] else None
 
 
-def _scheduled_amounts(schedule: list[float], strength: Value, medicine: Medicine | None) -> Amount | None:
+def _scheduled_amounts(schedule: Value, strength: Value, medicine: Medicine | None) -> Amount | None:
     """ "Lyrica 25-0-75" gives amounts, not tablets."""
-    entries = [entry for entry in schedule if entry]
+    entries = [entry for entry in schedule["schedule"] if entry]
+    if written := schedule.get("unit"):
+        return None if written in _NO_AMOUNT else Amount(sum(entries), written)
     units = {unit_of(entry, medicine) if medicine else None for entry in entries}
     unit = strength.get("unit") if strength else units.pop() if len(units) == 1 else None
     fits = not strength or strength["amount"] in (*entries, sum(entries))

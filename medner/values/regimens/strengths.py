@@ -24,6 +24,10 @@ def unit_of(amount: float, medicine: Medicine) -> str | None:
     return units[0] if len(units) == 1 else None
 
 
+def is_sold(amount: float, unit: str, medicine: Medicine) -> bool:
+    return amount in _strengths_in(unit, medicine)
+
+
 def is_likely(amount: float, unit: str, medicine: Medicine) -> bool:
     """Whether it is within a wide margin of the strengths in a unit of its kind. Not if there are none."""
     strengths = _strengths_in(unit, medicine)

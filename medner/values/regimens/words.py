@@ -13,6 +13,7 @@ from medner.text.tokens import Gap, Tokens
 from medner.values.numbers import parse_number
 
 DIGITS, NUMBER_WORD, FRACTION, SCHEDULE, UNKNOWN, BARRIER, BREAK = "n", "k", "h", "s", "?", "!", "$"
+NEW = "}"  # an arrow, or "to" after a verb of change: what follows replaces what came before
 # The roles that a language's [words.regimen] gives its small words.
 ROLES = {
     "every": "e", "times": "x", "by": "X", "per": "P", "at": "@", "during": "D", "to": ">", "or": "|", "and": "&",
@@ -25,18 +26,23 @@ _TABLES = {
     "body_size": "b", "unit": "t", "period": "d", "regimen_period": "d", "times_a_day": "q", "regimen_times_a_day": "q",
     "regimen_times": "z", "weekday": "w", "meridiem": "c", "moment": "m", "moment_or_day": "M",
 }  # fmt: skip
-_SIGNS = {**{sign: sign for sign in ",/()-+:"}, ".": ",", "=": ":", "[": "(", "]": ")", ";": BARRIER, "%": BARRIER}
+_SIGNS = {sign: sign for sign in ",;/()-+:"} | {".": ",", "=": ":", "[": "(", "]": ")", "%": BARRIER}
+_SIGNS |= dict.fromkeys(["→", "- >", "- - >", "= >"], NEW)
 _ONE_SLIP = 8  # the shortest word in which a letter may be wrong
 _ABBREVIATED = "uptHrfq"  # a full stop after one of these need not end the sentence
 
+_SMALL_TALK = "?!jCPT@<>&|,:-p"  # symbols that alone say nothing of a dose or its time
+_LONGEST_TALK = 6  # unknown words, after which no regimen goes on
+
 _FRACTION = r"(?:1 ?/ ?[24]|3/4|[½¼¾])"
-_ENTRY = rf"(?:\d ?(?:[a-z&] )?{_FRACTION}|{_FRACTION}|\d{{1,3}}(?:[.,'´]\d\d?)?|[oO](?![a-z]))"
+_ENTRY = rf"(?:\d ?(?:[a-z&] |\+ ?)?{_FRACTION}|{_FRACTION}|\d{{1,3}}(?:[.,'´]\d\d?)?|[oO](?![a-z]))"
 _SMALL = r"(?:[01][.,]5|1/[24]|[0-3])"
 _SCHEDULES = [
     (re.compile(rf"{_ENTRY}( ?[-–+] ?){_ENTRY}(?:\1{_ENTRY}){{1,2}}(?![/\d])"), r" ?[-–+] ?"),
     (re.compile(rf"({_SMALL}) ?\. ?({_SMALL}) ?\. ?({_SMALL})(?![.,/]?\d)"), None),
     (re.compile(r"(\d\d?)\.(0)\.(\d\d?)(?![.,/]?\d)|([0-3])/([0-3])/([0-3])(?![.,/]?\d)"), None),
 ]
+_PIECES_BY_TIMES = re.compile(r"(1/2|[12]) ?[xX] ?([1-4])(?![.,/]?\d| ?[a-wyzA-WYZ])")
 _DATE = re.compile(r"[0-3]?\d([-/.])(?:0?[1-9]|1[0-2])\1(?:\d\d){1,2}(?!\d)")
 _NUMBER = re.compile(rf"{_FRACTION}(?![\d/]|[.,]\d| ?h\b)|\d{{1,3}}(?: 000)+(?!\d)|\d+(?:[.,]\d+)*(?: ?['´’`] ?\d+)?")
 
@@ -72,13 +78,14 @@ class Vocabulary:
         return self._phrases[near[0]] if near else (UNKNOWN, None)
 
     def words(self, text: str, tokens: Tokens, first: int, stop: int, after_a_drug: bool = False) -> list[Word]:
-        """With a BREAK, which covers no token, before each new line or sentence.
+        """With a BREAK, which covers no token, before each new line or sentence, and without asides: "(nuevo)".
 
-        Straight `after_a_drug`, "1 1/2" is a strength and a count, not one and a half.
+        Straight `after_a_drug`, "1 1/2" is a strength and a count, not one and a half; and the words end once they
+        have turned to something else.
         """
         words: list[Word] = []
-        i = first
-        while i < stop:
+        i, talk = first, 0
+        while i < stop and not (after_a_drug and talk > _LONGEST_TALK):
             word = self._word(text, tokens, i, stop)
             last = words[-1] if words else Word(UNKNOWN, i, i)
             if tokens.keys[i] == "." and _is_abbreviated(last, tokens, i + 1):
@@ -88,8 +95,11 @@ class Vocabulary:
             if word.symbol == FRACTION and len(words) > after_a_drug and (whole := self._whole_before(words)):
                 word = Word(FRACTION, words[-whole].first, word.stop, int(words[-whole].meaning) + word.meaning)
                 del words[-whole:]
-            words += [word] if word.symbol else []
-            i = word.stop
+            if word.symbol == ")" and (aside := _aside_before(words)):
+                del words[-aside:]
+            elif word.symbol:
+                words.append(word)
+            i, talk = word.stop, 0 if word.symbol in "nkhsmM" else talk + (word.symbol == UNKNOWN)
         return words
 
     def _whole_before(self, words: list[Word]) -> int:
@@ -113,6 +123,15 @@ def _refined(symbol: str, meaning: Any) -> str:
     if symbol == NUMBER_WORD and meaning < 1:
         return FRACTION
     return {"TH": "H", "TM": "i", "TS": UNKNOWN}.get(meaning, symbol) if symbol == "t" else symbol
+
+
+def _aside_before(words: list[Word]) -> int:
+    """How many words, from their opening bracket, are a remark that holds no dosing."""
+    for length, word in enumerate(reversed(words), 1):
+        if word.symbol not in _SMALL_TALK:
+            is_a_remark = any(inside.symbol in "?!C" for inside in words[-length:])
+            return length if word.symbol == "(" and is_a_remark else 0
+    return 0
 
 
 def _is_abbreviated(word: Word, tokens: Tokens, following: int) -> bool:
@@ -139,6 +158,8 @@ def _number(text: str, tokens: Tokens, i: int, stop: int) -> Word | None:
             entries = re.split(separator, found[0]) if separator else list(filter(None, found.groups()))
             if not date or entries[0] == entries[-1]:
                 return word(SCHEDULE, found, list(map(_entry, entries)))
+    if found := _PIECES_BY_TIMES.match(text, start, end):
+        return word(SCHEDULE, found, [_entry(found[1])] * int(found[2]))
     if date:
         return word(BARRIER, date)
     if not (found := _NUMBER.match(text, start, end)):
