@@ -19,9 +19,18 @@ from medner.permissions import copy_access
 
 _SAMPLE = 1 << 20
 _LONGEST_LINE = 200_000_000
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp850", "mac_roman"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _WINDOWS = "sloppy-windows-1252"  # ftfy's, which has a character for every byte
 _LEADS = re.compile("[ÂÃÎâï]")  # how the misreading of a Latin or Greek letter, a symbol or a byte-order mark starts
+# Read as Windows-1252, the accented letters of DOS and old Mac text are signs in places where no word has them.
+_BROKEN_WORD = re.compile(
+    r"""[A-Za-z][\x81\x90‚¡¢£¤¥‡ŽŸ„ƒ] | (?<!\w)[\x90‚£‡œŽƒÖ][A-Za-z]{2} | [a-z]œ[a-t]  # "lesi¢n", "‚xito"
+    | [A-Z]{2}[àçêîòÖ] | [A-Z][àéçêîòµ][A-Z] | \b[çéêîò][A-Z]{2}  # "LESIîN"
+    | [a-z](?:—n|–[ao]s?|’as?)\b | [A-Za-z]{2}’[a-z]{3} | (?:\b[A-Za-z]{1,2}|[a-z]i)—[a-z] | [a-z]—[ .,]  # "lesi—n"
+    """,
+    re.VERBOSE,
+)
+_ACCENTED = re.compile("[a-z][á-ü]|[A-Z][Á-ÓÚÜáíóú]")
 _KEEP_BYTES, _KEPT_BYTE = "surrogateescape", re.compile("[\udc80-\udcff]")
 _SIGNATURES = {b"%PDF-": "a PDF", b"PK\x03\x04": "a zip, Word or Excel file", b"{\\rtf": "an RTF file"}
 
@@ -51,18 +60,17 @@ def _encoding(data: bytes) -> str:
             raise MednerError(f"it is {kind}, not plain text; save it as text")
     # The threshold is out of reach, since a short text with one odd character would lose its right reading.
     readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
-    chaos = {name: reading.chaos for reading in readings for name in reading.could_be_from_charset}
-    if "utf_16" in chaos and "\0" not in data.decode("utf_16"):
+    possible = {name for reading in readings for name in reading.could_be_from_charset}
+    if "utf_16" in possible and "\0" not in data.decode("utf_16"):
         return "utf_16"
     if b"\0" in data:
         raise MednerError("it has NUL bytes, so it is not text, or is UTF-16 without its mark; save it as UTF-8")
-    if "utf_8" in chaos:
+    if "utf_8" in possible:
         return "utf_8_sig"
     import ftfy.bad_codecs  # noqa: F401
 
-    # DOS and old Mac text cannot be told apart reliably, only from Windows text.
-    is_other = min(chaos.get("cp850", 100), chaos.get("mac_roman", 100)) < chaos.get("cp1252", 100) / 2
-    if is_other and repair(text := data.decode(_WINDOWS)) == text:
+    text = repair(data.decode(_WINDOWS))
+    if len(_BROKEN_WORD.findall(text)) > len(_ACCENTED.findall(text)):
         raise MednerError("it seems to be in a DOS or old Mac encoding; save it as UTF-8")
     return _WINDOWS
 

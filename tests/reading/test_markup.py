@@ -145,6 +145,28 @@ def test_one_bad_byte_spoils_nothing_else(bad, tmp_path):
     assert lines[-1].endswith("náuseas\n")
 
 
-def test_dos_text_is_refused():
-    with pytest.raises(MednerError, match="DOS"):
-        decode("Alérgica al látex. Neumonía con hipotensión.".encode("cp850"))
+@pytest.mark.parametrize("encoding", ["cp850", "mac_roman"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Alérgica al látex.",
+        "Sin neumonía.",
+        "Se descartó asma.",
+        "Gota crónica",
+        "Niño sano.",
+        "LESIÓN EN PIE",
+        "úlcera",
+    ],
+)
+def test_dos_and_old_mac_text_is_refused(text, encoding):
+    assert decode(text.encode("cp1252")) == text
+    with pytest.raises(MednerError, match="DOS or old Mac"):
+        decode(text.encode(encoding))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Patient’s fever—denied.", "Don’t stop: 38°C, 5 µg", "Alergia\xa0a\xa0ibuprofeno", "¡Tos! ¿Asma?", "Risc d’asma"],
+)
+def test_the_signs_of_windows_text_are_no_reason_to_refuse_it(text):
+    assert decode(text.encode("cp1252")) == text
