@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from medner.context.neighbours import Neighbours
@@ -36,6 +37,7 @@ class SectionFinder:
                 headings[key].append(rule)
         self._matcher = PhraseMatcher(headings)
         self._neighbours = {rule: Neighbours(rule, book) for rule in book.headings}
+        self._until = {rule: PhraseSet(rule.until, book.lists) for rule in book.headings if rule.until}
         self._people = set(keys_of(book.lists.get("relative", ()), book.lists))
         self._yes = set(keys_of(book.lists.get("yes", ()), book.lists))
         self._no = set(keys_of(book.lists.get("no", ()), book.lists))
@@ -115,7 +117,7 @@ class SectionFinder:
             if gap < Gap.SENTENCE:
                 continue
             marker = marker_length(tokens, i)
-            if self._new_topic.starts_at(tokens.keys, i + marker):
+            if self._new_topic.starts_at(tokens.keys, i + marker) or self._is_out_of_place(tokens, rule, i):
                 return i
             if gap == Gap.SENTENCE and self._goes_on(tokens, body, i):
                 continue
@@ -125,6 +127,13 @@ class SectionFinder:
             if not (marker or names_a_relative) and (gap == Gap.PARAGRAPH or (gap == Gap.LINE and ends_with_its_lines)):
                 return i
         return following
+
+    def _is_out_of_place(self, tokens: Tokens, rule: Heading, first: int) -> bool:
+        """As a prescription is among allergies. A PDF loses a blank line between them if it falls between two pages."""
+        if rule not in self._until or tokens.gaps[first] < Gap.LINE:
+            return False
+        rest = takewhile(lambda i: tokens.gaps[i] < Gap.SENTENCE, range(first + 1, len(tokens)))
+        return any(self._until[rule].starts_at(tokens.keys, i) for i in rest)
 
     def _goes_on(self, tokens: Tokens, body: int, i: int) -> bool:
         """Whether the sentence at `i` answers a "yes" or a "which?", or is the next word of "Latex. Codeine."."""

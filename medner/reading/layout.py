@@ -232,7 +232,8 @@ def _joined(lines: list[_Placed]) -> Iterator[str]:
         if (drop := _drop(before, after)) is None:
             # Across a page or column, a blank line shows as room left below and above.
             room = (before.line.bottom - lowest) + (highest - after.line.bottom)
-            has_gap = room > 0.9 * step * after.line.height and not before.line.is_unfinished
+            runs_on = before.line.is_unfinished and (after.line.goes_on or _wraps(before, after.line))
+            has_gap = room > 0.9 * step * after.line.height and not runs_on
         else:
             has_gap = drop > _BLANK_LINE * step
         yield _separator(before, after, has_gap) + after.line.text

@@ -121,6 +121,7 @@ def check_rule(rule: Rule, book: RuleBook) -> None:
             "not_before",
             "near",
             "not_near",
+            "until",
         ):
             spelt = expand(getattr(rule, name, []), book.lists | POSITIONS)
             if name == "phrases" and hasattr(rule, name) and not any(map(phrase_key, spelt)):

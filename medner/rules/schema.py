@@ -86,6 +86,7 @@ class Heading(PhraseRule):
     marks: Mark = "nothing"
     labels: list[str] = field(default_factory=lambda: ["<finding>"])
     extent: Literal["heading", "paragraph", "sentence"] = "heading"
+    until: list[str] = field(default_factory=list)  # a further line that holds one of these is not part of it
     under: list[str] = field(default_factory=list)
     nested: bool = False  # only as a part of the section that it is `under`, which must have no text of its own
     means: str = ""

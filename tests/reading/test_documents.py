@@ -98,6 +98,14 @@ def test_a_header_that_shows_once_stays_out_of_a_sentence():
     assert file_text(pdf(first, second, size=600)).text == "Clínica del Sur\n\nEn la consulta niega tos y disnea."
 
 
+@pytest.mark.parametrize(("top", "between"), [(560, "\n"), (548, "\n\n")], ids=["no trace", "room at the top"])
+def test_a_page_break_never_makes_an_allergy_of_a_prescription(facts, top, between):
+    first = typed((40, 560, "Gota."), (40, 548, "Asma."), (40, 536, "Alergias:"), (40, 524, "Codeína"))
+    text = file_text(pdf(first, typed((40, top, "Losartán 50 mg cada 24 horas")), size=600)).text
+    assert f"Codeína{between}Losartán" in text
+    assert facts(text) == facts("Gota.\nAsma.\nAlergias:\nCodeína\n\nLosartán 50 mg cada 24 horas")
+
+
 def test_columns_drawn_row_by_row_are_read_downwards_but_a_table_is_not():
     left = ["En la consulta de hoy niega", "tos y disnea, y tampoco tiene", "dolor en el pecho."]
     right = ["Tiene gota desde hace años y", "toma a diario un comprimido de", "alopurinol con la cena."]
