@@ -3,6 +3,7 @@
 import datetime
 import json
 import re
+from decimal import Decimal
 from typing import Any
 
 from medner.disk import decode
@@ -35,4 +36,6 @@ def cell_text(cell: Any) -> str:
         return "\n".join(cell)
     if isinstance(cell, list | dict):
         return json.dumps(cell, ensure_ascii=False, default=str)
+    if isinstance(cell, Decimal):  # Oracle's numbers are exported with ten decimal places
+        return str(int(cell)) if cell == int(cell) else format(cell, "f")
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15 else str(cell)

@@ -2,28 +2,50 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
+from urllib.parse import unquote
 
 from medner.disk import text_lines
 from medner.errors import MednerError
 from medner.reading.cells import NOT_TEXT, Row, Unreadable, cell_text
 from medner.reading.tables import Table, column_key
 
+if TYPE_CHECKING:
+    import pyarrow
+
 _OBJECTS_FOR_HEADER = 1000
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
 def parquet_table(path: Path) -> Table:
+    """Spark and Hive keep the columns by which a table is split in its folders' names, as in "fecha=2024-03-15"."""
     import pyarrow.parquet
 
     try:
         file = pyarrow.parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False)
     except pyarrow.ArrowException:
         raise MednerError("it is not a Parquet file, or is cut short") from None
-    batches = ([column.to_pylist() for column in batch.columns] for batch in file.iter_batches(256, use_threads=False))
-    rows = (_cells(row) for batch in batches for row in zip(*batch, strict=True))
-    return Table(file.schema_arrow.names, enumerate(rows, 1))
+    folders = takewhile(lambda name: "=" in name, reversed(path.parent.parts))
+    split_by = {name: unquote(value) for name, _, value in (folder.partition("=") for folder in folders)}
+    shared = [value.replace(_HIVE_NULL, "") for value in split_by.values()]
+
+    def rows() -> Iterator[list[str]]:
+        try:
+            for batch in file.iter_batches(256, use_threads=False):
+                yield from (_cells(row) + shared for row in zip(*map(_values, batch.columns), strict=True))
+        except (pyarrow.ArrowException, OSError):
+            raise MednerError("its Parquet data is damaged") from None
+
+    return Table([*file.schema_arrow.names, *split_by], enumerate(rows(), 1))
+
+
+def _values(column: "pyarrow.Array") -> list[Any]:
+    try:
+        return list(column.to_pylist())
+    except OverflowError:  # a database's "infinity" is past Python's last date
+        return list(column.cast("string").to_pylist())
 
 
 def _cells(typed: Iterable[Any]) -> list[str]:

@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+from decimal import Decimal
 
 import openpyxl
 import pyarrow
@@ -129,6 +130,19 @@ def test_parquets_binary_text_is_decoded(tmp_path):
     columns = {"id": [1, 2], "texto": ["Náuseas.".encode(), b"\0\1"], "foto": [b"\0", b"\0"]}
     pyarrow.parquet.write_table(pyarrow.table(columns), tmp_path / "n.parquet")
     assert read(tmp_path / "n.parquet") == ({"1": "Náuseas."}, {"n.parquet, row 2": Status.FAILED})
+
+
+def test_parquet_as_a_warehouse_exports_it(tmp_path):
+    endless = pyarrow.array([2**31 - 1] * 2, pyarrow.date32())
+    columns = {
+        "id": [Decimal("7.000"), Decimal("80.000")],
+        "nhc": ["A/1", None],
+        "texto": ["Tos.", "Gota."],
+        "fin": endless,
+    }
+    pyarrow.parquet.write_to_dataset(pyarrow.table(columns), tmp_path / "notes", partition_cols=["nhc"])
+    notes = open_inputs(tmp_path / "notes", tmp_path / "out", Columns()).items
+    assert {note.id: note.meta for note in notes} == {"7": {"patient": "A/1"}, "80": {}}
 
 
 def test_a_table_that_changes_while_it_is_read_fails_the_run(tmp_path):

@@ -118,6 +118,7 @@ def test_a_document_stored_without_expansions_opens():
 @pytest.mark.parametrize(
     ("name", "content", "encoding"),
     [
+        ("own.csv", "Siglas 03/2024;;\n\nshort;label;expansion;\n  \nFA|FIS;DISO;fístula anal;\n", "utf-8"),
         ("own.tsv", "short\tlabel\texpansion\nFA|FIS\tDISO\tfístula anal\n", "utf-8"),
         ("own.csv", "Short;Label;Expansion\r\nFA|FIS;DISO;fístula anal\r\n;;\r\n", "cp1252"),
         (
