@@ -113,3 +113,10 @@ def browser():
         pytest.skip("needs Chromium on the PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def earlier_run(tmp_path):
+    """`out`, as medner 0.2.0 wrote it from `earlier.csv` with --format parquet,jsonl,brat."""
+    shutil.unpack_archive(Path(__file__).with_name("stored") / "run-0.2.0.zip", tmp_path)
+    return tmp_path / "out"

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from medner.errors import MednerError
 from medner.permissions import ANYONE
 from medner.reading.notes import Outcome, Status
+from medner.reading.rows import file_name
 
 FORMAT = 2
 
@@ -27,8 +28,11 @@ CREATE TABLE IF NOT EXISTS unread (note TEXT, patient TEXT, origin INT, run INT)
 CREATE TEMP TABLE seen (place TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TEMP TABLE troubles (position INT, id TEXT, source TEXT, status TEXT, reason TEXT);
 """
-# Format 1 did not say where its notes came from.
-_FROM_FORMAT_1 = "INSERT OR IGNORE INTO notes SELECT DISTINCT note, note, '', 0, 0, 0 FROM done;"
+# Format 1 did not say where its notes came from, nor whether their files have a row's encoded id or a file's path.
+_FROM_FORMAT_1 = """INSERT OR IGNORE INTO notes SELECT note, coalesce((
+    SELECT file_name(note) FROM done AS own, json_each(own.hashes) WHERE own.note = done.note
+    AND EXISTS (SELECT 1 FROM written WHERE path = file_name(note) || key)
+), note), '', 0, 0, 0 FROM done GROUP BY note;"""
 
 
 def _text(name: str) -> str:
@@ -59,6 +63,7 @@ class State:
             found = database.execute("PRAGMA user_version").fetchone()[0]
             if found > FORMAT:
                 raise MednerError(f"a later medner wrote {path}; upgrade medner, or use another output folder")
+            database.create_function("file_name", 1, file_name)
             migration = _FROM_FORMAT_1 if found == 1 else ""
             database.executescript(f"PRAGMA secure_delete = ON; {_TABLES} {migration} PRAGMA user_version = {FORMAT};")
         except sqlite3.DatabaseError as error:

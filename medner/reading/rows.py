@@ -136,7 +136,7 @@ class _Reader:
             meta = {} if patient in _NOBODY else {"patient": patient}
             meta |= {name: _cell(cells, place) for name, place in carried.items()}
             numbered, known = places["id"] is None, tuple(_cell(cells, place) for place in sorted(identifying))
-            yield Note(key, f"{source}, row {line}", _file_name(key), text, "", date, meta, numbered, order, known)
+            yield Note(key, f"{source}, row {line}", file_name(key), text, "", date, meta, numbered, order, known)
 
 
 def _layout(path: Path, table: Table, places: dict[str, int | None]) -> TableLayout:
@@ -203,7 +203,7 @@ def _id_fault(key: str, patient: str) -> str | None:
     return None if key else "its id is empty"
 
 
-def _file_name(key: str) -> str:
+def file_name(key: str) -> str:
     """Percent-encoded, so that no id can name another folder or a hidden file."""
     name = re.sub(
         r"^\.|[^\w.,+=@ -]|[. ]$", lambda odd: quote(odd[0], "", errors="surrogatepass").replace(".", "%2E"), key

@@ -115,14 +115,20 @@ def test_a_rerun_in_another_format_updates_the_tables_that_are_there(tmp_path, o
     assert duckdb.sql(f"SELECT affirmed FROM '{out}/entities.parquet' WHERE text = 'asma'").fetchall() == [(False,)]
 
 
-def test_state_of_format_1_keeps_its_notes(tmp_path, out):
-    batch(tmp_path / "jan.csv", out, "jsonl", "json")
-    with closing(sqlite3.connect(out / ".medner" / "state.sqlite")) as state:
-        state.executescript("DROP TABLE notes; DROP TABLE origins; DROP TABLE folder; PRAGMA user_version = 1")
-    batch(tmp_path / "feb.csv", out, "jsonl")
-    assert [doc.id for doc in read_corpus(out / "documents.jsonl")] == ["1", "2", "3"]
+def test_state_of_format_1_keeps_its_notes_and_edits(tmp_path, out, earlier_run):
+    (out / "1.ann").write_text("")
+    before = tree(out)
+    with pytest.raises(MednerError, match="3 notes that this input lacks"):
+        batch(tmp_path / "feb.csv", out, "jsonl")
+    assert tree(out) == before
+    counts = batch(tmp_path / "earlier.csv", out, "jsonl", "brat").counts
+    assert counts == {Status.WRITTEN: 2, Status.KEPT: 1, Status.FAILED: 1}
+    assert sorted(ids(out)) == ["1", "2", "3", "3/2024"]
+
+
+def test_pruning_state_of_format_1_removes_every_notes_files(tmp_path, out, earlier_run):
     batch(tmp_path / "feb.csv", out, "jsonl", prune=True)
-    assert not list(out.glob("*.json"))
+    assert (ids(out), list(out.glob("*.txt")), list(out.glob("*.ann"))) == (["3"], [], [])
 
 
 def test_an_id_that_ends_like_a_format_has_a_file_of_its_own(tmp_path, out):
