@@ -10,15 +10,19 @@ import re
 import shutil
 import tempfile
 from collections import Counter, defaultdict
+from itertools import chain
 from pathlib import Path
 
-import duckdb
-from common import arguments, timed
+import numpy
+import pyarrow
+from common import arguments, cpu_seconds, timed
+from pyarrow import compute, parquet
 
 from medner.batch.run import Job, run_batch
 from medner.coding.codebook.hierarchy import is_under
 from medner.config import Config
 from medner.errors import MednerError
+from medner.formats.tables import ROW_GROUP_BYTES
 from medner.patients.selection import cohort
 
 MARK = re.compile(r"\{\{(.*?)\|(.*?)\}\}")
@@ -111,23 +115,44 @@ def accuracy(notes, run):
         print(f"| {kind} | {n['questions']} | {n['true']} | {sensitivity:.3f} | {precision:.3f} |")
 
 
+def as_text(values):
+    return compute.cast(values, "string")
+
+
+def copies(table, seeds, notes):
+    """Row groups as large as a run's, which together hold `table` again and again; and each row's note number."""
+    times = min(max(ROW_GROUP_BYTES // table.nbytes, 1), notes // len(seeds))
+    places = compute.index_in(table["document"], seeds).to_numpy()
+    places = numpy.concatenate([places + copy * len(seeds) for copy in range(times)])
+    # Text that is coded already is written several times as fast.
+    coded = [column.dictionary_encode() if column.type == "string" else column for column in table.columns]
+    group = pyarrow.table(coded, table.column_names).take(numpy.tile(numpy.arange(len(table)), times))
+    for first in range(0, notes, times * len(seeds)):
+        kept = places[places < notes - first]
+        names = pyarrow.DictionaryArray.from_arrays(kept, as_text(first + numpy.arange(times * len(seeds))))
+        yield first + kept, group.slice(0, len(kept)).set_column(0, "document", names)
+
+
 def enlarged(run, notes, folder):
-    """Each copy of a note has its own id, date and text; its facts are the original's."""
+    """Each copy of a note has its own id, date and text; its facts are the original's. A patient's notes lie apart."""
     folder.mkdir()
     shutil.copy(run / "run.manifest", folder)
-    database = duckdb.connect()
-    database.execute(
-        f"CREATE TABLE seeds AS SELECT document, row_number() OVER () - 1 AS seed FROM '{run}/documents.parquet'"
-    )
-    size = database.execute("SELECT count(*) FROM seeds").fetchone()[0]
-    own = """, ((copy * {size} + seed) // 5)::VARCHAR AS patient, text || md5(copy::VARCHAR) AS text,
-        (DATE '2020-01-01' + (hash(copy, seed) % 1500)::INTEGER)::VARCHAR AS date"""
-    for table in (path for path in run.glob("*.parquet") if path.stem not in ("relations", "timeline", "criteria")):
-        replaced = ("(copy * {size} + seed)::VARCHAR AS document" + own * (table.stem == "documents")).format(size=size)
-        database.execute(f"""COPY (
-            SELECT original.* REPLACE ({replaced}) FROM range({notes // size}) AS copies(copy),
-            (FROM '{table}' JOIN seeds USING (document)) AS original
-        ) TO '{folder / table.name}' (COMPRESSION zstd)""")
+    seeds, random = parquet.read_table(run / "documents.parquet")["document"], numpy.random.default_rng(0)
+    patients = random.permutation(notes) // 5
+    days = numpy.datetime64("2020-01-01") + random.integers(1500, size=notes)
+
+    def own(numbers, group):
+        text = compute.binary_join_element_wise(as_text(group["text"]), as_text(numbers), " ")
+        columns = [as_text(numbers), as_text(patients[numbers]), as_text(days[numbers]), text]
+        return pyarrow.table(columns, group.column_names)
+
+    for path in (path for path in run.glob("*.parquet") if path.stem not in ("relations", "timeline", "criteria")):
+        groups = copies(parquet.read_table(path), seeds, notes)
+        groups = (own(numbers, group) if path.stem == "documents" else group for numbers, group in groups)
+        first = next(groups)
+        with parquet.ParquetWriter(folder / path.name, first.schema, compression="zstd", store_schema=False) as writer:
+            for group in chain([first], groups):
+                writer.write_table(group)
     return folder
 
 
@@ -136,11 +161,13 @@ def scale(run, notes, folder):
     question = ["--with", "diabéticos tipo 2", "--with", "anticoagulantes", "--with", "creatinina > 1,3"]
     commands = {
         "a cohort of four criteria": ["cohort", large, *question, "--without", "fumadores", "--by", "patient"],
-        "all patients' tables": ["patients", large, "--format", "parquet"],
+        "all patients' tables": ["patients", large],
     }
-    print(f"| {notes:,} notes | seconds | peak MB |\n|---|---|---|")
+    print(f"| {notes:,} notes | seconds | peak MB | CPU seconds |\n|---|---|---|---|")
     for name, command in commands.items():
-        print("| {} | {:.1f} | {:.0f} |".format(name, *timed(*command)))
+        before = cpu_seconds()
+        seconds, memory = timed(*command)
+        print(f"| {name} | {seconds:.1f} | {memory:.0f} | {cpu_seconds() - before:.1f} |", flush=True)
 
 
 def main():

@@ -48,7 +48,7 @@ def cohort(
     question = Question(
         having, lacking, by, Period.of(since, until), ever, latest, spoken, settings.lexicons, descendants
     )
-    with open_run(run) as opened:
+    with open_run(run, may_be_earlier=True) as opened:
         found = Cohort(opened, question)
         width = len(f"{found.steps[0].kept:,}")
         for step in found.steps:

@@ -10,6 +10,7 @@ from medner.cli.cohort import RunFolder, Since, Until
 from medner.errors import MednerError
 
 _MOST_PAGES = 1_000  # that are written unasked
+_MOST_IN_CSV = 10_000  # patients; the tables of more would soon pass the rows that a spreadsheet holds
 
 
 def patients(
@@ -17,7 +18,11 @@ def patients(
     out: Annotated[Path | None, typer.Option(help="The folder to write to. Default: patients/, in the run's.")] = None,
     formats: Annotated[
         list[str] | None,
-        typer.Option("--format", metavar="csv|parquet|html", help="Default: csv, and html for up to 1,000 patients."),
+        typer.Option(
+            "--format",
+            metavar="csv|parquet|html",
+            help="Default: csv, and html for up to 1,000 patients; parquet for over 10,000.",
+        ),
     ] = None,
     only: Annotated[
         list[str] | None, typer.Option("--patient", metavar="ID", help="Only this patient. Repeat it for several.")
@@ -40,7 +45,7 @@ def patients(
         summarise(opened, Period.of(since, until), [common.argument_text(name) for name in only or ()])
         count, incomplete = opened.count("patient_patients"), opened.count("patient_patients WHERE failed_notes > 0")
         contradictions = opened.count("conflicts")
-        wanted = wanted or ["csv", *["html"] * (count <= _MOST_PAGES)]
+        wanted = wanted or ["csv" if count <= _MOST_IN_CSV else "parquet", *["html"] * (count <= _MOST_PAGES)]
         write_summaries(opened, out, wanted)
     common.say(f"{count:,} patients, {contradictions:,} contradictions. Wrote {', '.join(wanted)} to {out}.")
     if incomplete:

@@ -10,6 +10,8 @@ from medner.rules.loading import lexicon_folder
 
 Day = datetime.date | str | None
 
+EVIDENCE = 'document, mention, start, "end", sentence_start_byte, sentence_end_byte'
+
 # `whose` is the patient, or the single note, that a question is about. A `moment` orders all that is said, and
 # tells its note and its mention. What a note gives as a past drug comes before all else in that note.
 _NOTES = """
@@ -20,8 +22,10 @@ FROM documents WHERE ($since IS NULL OR date >= $since) AND ($until IS NULL OR d
 """
 _VIEWS = r"""
 CREATE MACRO place(entity) AS substr(entity, 2)::BIGINT;
+CREATE MACRO excerpt(text, first, stop) AS decode(encode(text)[first + 1:stop]);
 CREATE MACRO calendar(timex) AS nullif(regexp_extract(timex, '^\d{4}(-\d\d(-\d\d)?)?'), '');
-CREATE MACRO covers(prefixes, atc) AS coalesce(list_has_any(prefixes, [atc[:3], atc[:4], atc[:5], atc]), false);
+CREATE MACRO covers(prefixes, atc) AS CASE WHEN prefixes IS NULL THEN false
+    ELSE coalesce(list_has_any(string_split(prefixes, '|'), [atc[:3], atc[:4], atc[:5], atc]), false) END;
 CREATE MACRO days_of(timex) AS
     try_cast(regexp_extract(timex, '^P(\d{1,3})[DW]$', 1) AS INTEGER) * if(timex LIKE '%W', 7, 1);
 
@@ -56,11 +60,11 @@ ending.whose = given.whose AND ending.moment > given.moment AND (
     AND (covers(ending.prefixes, given.atc) OR covers(given.prefixes, ending.atc))
 )"""
 # A course of so many days or weeks is over once there is a note from after its last day.
-GIVEN = """
+GIVEN = f"""
 SELECT given.*, coalesce(note_date::DATE + days < last_day, false) AS is_over FROM (
-    SELECT document, entity, patient, whose, note_date, substance, atc, prefixes, moment,
+    SELECT {EVIDENCE}, whose, note_date, substance, atc, prefixes, moment,
         if(count(days_of(duration)) = count(*), sum(days_of(duration)), NULL)::INTEGER AS days
-    FROM drug_statements WHERE state = 'taken' AND ({condition}) GROUP BY ALL
+    FROM drug_statements WHERE state = 'taken' AND ({{condition}}) GROUP BY ALL
 ) AS given JOIN last_notes USING (whose)
 """
 
@@ -97,7 +101,7 @@ def order_notes(run: Run, by: str, period: Period) -> None:
     run.database.execute(
         """CREATE TABLE classes AS SELECT DISTINCT ON (spelling) * FROM (
             SELECT folded(unnest(?::VARCHAR[])) AS spelling, unnest(?::VARCHAR[]) AS name,
-                string_split(unnest(?::VARCHAR[]), '|') AS prefixes
+                unnest(?::VARCHAR[]) AS prefixes
         ) ORDER BY spelling, name""",
         [[group.name for group in groups], [group.ingredients for group in groups], [group.atc for group in groups]],
     )

@@ -6,7 +6,7 @@ import glob
 import json
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,7 +26,10 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 _NOT_READ = ("relations", "timeline", "criteria")
-_COLUMNS = {name: columns for name, columns in table_columns(TABLES, (), True).items() if name not in _NOT_READ}
+COLUMNS = {name: columns for name, columns in table_columns(TABLES, (), True).items() if name not in _NOT_READ}
+_CSV_COLUMNS = table_columns(TABLES, (), False)
+_STORED = (DOCUMENTS, "entities", "concepts", "medications")
+_WITHOUT_CODES = ("0.1.0", "0.2.0")  # releases
 _SQL_TYPES = {int: "BIGINT", float: "DOUBLE", bool: "BOOLEAN"}
 _MEMORY = "1200MB"  # what does not fit is sorted and joined on disk
 _AGAIN = "run medner batch again with --format parquet"
@@ -46,6 +49,7 @@ class Run:
     lexicons: Sequence[str]
     systems: Sequence[str]
     files: Sequence[Path]  # those that the tables are read from
+    is_earlier: bool  # an earlier release wrote it, and its only views are `stored_documents` and the like
 
     def rows(self, query: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
         return self.database.execute(query, parameters).fetchall()
@@ -65,7 +69,7 @@ class Run:
 
 
 @contextmanager
-def open_run(folder: str | os.PathLike[str]) -> Iterator[Run]:
+def open_run(folder: str | os.PathLike[str], may_be_earlier: bool = False) -> Iterator[Run]:
     """Only the tables that the last batch brought up to date are read: Parquet, or else JSON lines, or else CSV."""
     import duckdb
 
@@ -74,7 +78,10 @@ def open_run(folder: str | os.PathLike[str]) -> Iterator[Run]:
     kind = next((k for k in ("parquet", "jsonl", "csv") if all(k in m["formats"] for m in manifests.values())), None)
     if kind is None:
         raise MednerError(f"the last run into {folder} wrote no tables of facts; {_AGAIN}")
-    config = next(iter(manifests.values()))["config"]
+    manifest = next(iter(manifests.values()))
+    config, is_earlier = manifest["config"], manifest["medner"] in _WITHOUT_CODES
+    if is_earlier and not (may_be_earlier and kind == "parquet"):
+        raise MednerError(f"medner {manifest['medner']} wrote {folder}, and its tables lack the codes; {_AGAIN}")
     # What DuckDB spills is patients' text, so it goes in a folder that only its owner can open.
     beside = folder / STATE_FOLDER if os.access(folder / STATE_FOLDER, os.W_OK) else None
     with tempfile.TemporaryDirectory(prefix="query-", dir=beside) as spill:
@@ -84,12 +91,13 @@ def open_run(folder: str | os.PathLike[str]) -> Iterator[Run]:
                 database.execute("SET enable_progress_bar = false")
             database.execute(f"SET parquet_metadata_cache = true; {_MACROS}")
             try:
-                files = _Opener(folder, list(manifests), database).open(kind)
+                opener = _Opener(folder, list(manifests), database)
+                files = opener.open_earlier() if is_earlier else opener.open(kind)
             except (duckdb.IOException, duckdb.InvalidInputException):
                 raise MednerError(f"a table in {folder} is damaged; {_AGAIN} --overwrite") from None
-            spoken = languages_of(config["lang"])
+            spoken, lexicons = languages_of(config["lang"]), config.get("lexicons", ())
             try:
-                yield Run(folder, database, spoken, config.get("lexicons", ()), config.get("systems", ()), files)
+                yield Run(folder, database, spoken, lexicons, config.get("systems", ()), files, is_earlier)
             except duckdb.OutOfMemoryException:
                 raise MednerError("memory or disk space ran out; free some, or narrow it with --since") from None
             except duckdb.IOException:
@@ -100,6 +108,12 @@ def open_run(folder: str | os.PathLike[str]) -> Iterator[Run]:
 
 def languages_of(lang: str) -> list[str]:
     return sorted(languages(), reverse=True) if lang == AUTO else [lang]
+
+
+def missing_columns(table: str, present: Collection[str]) -> list[str]:
+    """Empty ones, in SQL, for those of a table that are not present."""
+    missing = {name: kind for name, kind in COLUMNS[table].items() if name not in present}
+    return [f'NULL::{_SQL_TYPES.get(kind, "VARCHAR")} AS "{name}"' for name, kind in missing.items()]
 
 
 def read_delimited(database: DuckDBPyConnection, patterns: list[str], delimiter: str) -> DuckDBPyRelation:
@@ -137,21 +151,31 @@ class _Opener:
     def open(self, kind: str) -> list[Path]:
         if kind == "jsonl":
             self._from_documents()
-        for name, columns in () if kind == "jsonl" else _COLUMNS.items():
+        for name, columns in () if kind == "jsonl" else COLUMNS.items():
             (self._from_parquet if kind == "parquet" else self._from_csv)(name, columns)
         self._unread()
+        return self._opened
+
+    def open_earlier(self) -> list[Path]:
+        for name in _STORED:
+            table = self._database.read_parquet(self._patterns(name, "parquet"), hive_partitioning=False)
+            table.create_view(f"stored_{name}")
+        self._database.execute("CREATE TABLE unread (document VARCHAR, patient VARCHAR)")
+        for path in self._folder.glob("failures*.tsv"):
+            table = read_delimited(self._database, [glob.escape(str(path))], "\t").filter("status = 'failed'")
+            table.select("unguarded(id), NULL").insert_into("unread")
         return self._opened
 
     def _patterns(self, name: str, kind: str) -> list[str]:
         files = [self._folder / f"{name}{suffix}.{kind}" for suffix in self._suffixes]
         if missing := [file for file in files if not file.is_file()]:
-            raise MednerError(f"{missing[0]} is missing, as it is from an earlier medner's runs; {_AGAIN}")
+            raise MednerError(f"{missing[0]} is missing; {_AGAIN}")
         self._opened += files
         return [glob.escape(str(file)) for file in files]
 
     def _check(self, found: Sequence[str], needed: Columns) -> None:
         if not needed.keys() <= set(found):
-            raise MednerError(f"an earlier medner wrote {self._folder}, and its tables lack the codes; {_AGAIN}")
+            raise MednerError(f"a table in {self._folder} lacks some of its columns; {_AGAIN}")
 
     def _from_parquet(self, name: str, columns: Columns) -> None:
         table = self._database.read_parquet(self._patterns(name, "parquet"), hive_partitioning=False)
@@ -161,7 +185,7 @@ class _Opener:
     def _from_csv(self, name: str, columns: Columns) -> None:
         """A CSV run has no text, and so no sentences."""
         table = read_delimited(self._database, self._patterns(name, "csv"), ",")
-        has = {column: kind for column, kind in columns.items() if (name, column) != (DOCUMENTS, "text")}
+        has = _CSV_COLUMNS[name]
         self._check(table.columns, has)
         cells = [
             f'"{column}"::{_SQL_TYPES[kind]} AS "{column}"'
@@ -169,12 +193,12 @@ class _Opener:
             else f'unguarded("{column}") AS "{column}"'
             for column, kind in has.items()
         ]
-        table.select(", ".join([*cells, *["NULL::VARCHAR AS text"] * (name == DOCUMENTS)])).create(name)
+        table.select(", ".join([*cells, *missing_columns(name, has)])).create(name)
 
     def _from_documents(self) -> None:
         self._patterns(DOCUMENTS, "jsonl")
         for number, documents in enumerate(self._batches()):
-            for name, columns in _COLUMNS.items():
+            for name, columns in COLUMNS.items():
                 table = self._database.from_arrow(as_arrow(documents, name, columns))
                 table.insert_into(name) if number else table.create(name)
 
@@ -187,7 +211,6 @@ class _Opener:
                         batch.append(Document.from_dict(json.loads(line)))
                     except json.JSONDecodeError:
                         raise MednerError(f"{path} is damaged; {_AGAIN}") from None
-                    self._check(list(batch[-1].records), dict.fromkeys(("habits", "codes"), str))
                     if len(batch) == 500:
                         yield batch
                         batch = []

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from medner.coding.terminology.store import Store
 from medner.errors import MednerError
-from medner.patients.criteria.conditions import Condition, Reading, Source, worded
+from medner.patients import earlier
+from medner.patients.criteria.conditions import Condition, Reading, Source, any_of, worded
 from medner.patients.criteria.reader import CriterionReader
-from medner.patients.history import ENDS, GIVEN, Day, Period, order_notes
+from medner.patients.history import ENDS, EVIDENCE, GIVEN, Day, Period, order_notes
 from medner.patients.run import Run, languages_of, open_run
 from medner.pipeline.lexicons import open_lexicons
 
@@ -25,9 +26,8 @@ _SOURCES = {
     Source.CODES: "codes WHERE {condition}",
     Source.PROCEDURES: "procedures WHERE affirmed AND ({condition})",
     Source.ALLERGIES: "allergies WHERE {condition}",
-    Source.MENTIONS: "entities WHERE affirmed AND ({condition})",
-    Source.CONCEPTS: """(FROM concepts WHERE {condition})
-        SEMI JOIN (FROM entities WHERE affirmed) USING (document, entity)""",
+    Source.MENTIONS: "mentions WHERE {condition}",
+    Source.CONCEPTS: "mentions SEMI JOIN (FROM concepts WHERE {condition}) USING (document, entity)",
     Source.HABITS: """(FROM habit_statements QUALIFY moment = max(moment) OVER (PARTITION BY whose, habit))
         WHERE {condition}""",
     Source.DRUGS: f"(FROM ({GIVEN}) WHERE NOT is_over) AS given ANTI JOIN drug_endings AS ending ON {ENDS}",
@@ -40,20 +40,15 @@ _EVER = {
 _LATEST = """(FROM dated_results WHERE amount IS NOT NULL AND ({about})
     QUALIFY rank() OVER (PARTITION BY whose ORDER BY day DESC NULLS LAST, moment DESC) = 1) WHERE {condition}"""
 _EVIDENCE = """
-WITH shown AS (
-    SELECT DISTINCT document, entity, number FROM hits WHERE number < $required AND whose IN (FROM members)
-), placed AS (
-    SELECT document, number, text AS mention, start, "end", sentence_start, sentence_end
-    FROM entities JOIN shown USING (document, entity)
-)
-SELECT DISTINCT patient, document, date, $criteria[number + 1] AS criterion, mention, start, "end",
-    substr(text, sentence_start + 1, sentence_end - sentence_start) AS sentence
-FROM documents JOIN placed USING (document) ORDER BY patient, document, start, criterion, "end"
+SELECT patient, document, date, $criteria[number + 1] AS criterion, mention, start, "end",
+    excerpt(text, sentence_start_byte, sentence_end_byte) AS sentence
+FROM documents JOIN (SELECT DISTINCT * FROM hits WHERE number < $required AND whose IN (FROM members)) USING (document)
+ORDER BY patient, document, start, criterion, "end"
 """
 _WITHOUT_EVIDENCE = """
 SELECT patient, document, note_date AS date, NULL AS criterion, NULL AS mention, NULL AS start, NULL AS "end",
     NULL AS sentence
-FROM notes WHERE whose IN (FROM members) ORDER BY patient, document
+FROM notes ORDER BY patient, document
 """
 
 
@@ -90,6 +85,9 @@ class Cohort:
         self.remarks: list[str] = []
         self.withheld: list[str] = []
         spoken = languages_of(question.lang) if question.lang else run.languages
+        if run.is_earlier:
+            earlier.complete(run)
+            self.remarks.append(earlier.REMARK)
         stores = self._stores(spoken[0])
         self._readers = [CriterionReader(lang, stores, question.descendants) for lang in spoken]
         criteria = [*question.having, *question.lacking]
@@ -135,6 +133,8 @@ class Cohort:
         reading = first(option)
         known = (other for read in others if reading.unknown and not (other := read(option)).unknown)
         reading = next(known, reading)
+        if self._run.is_earlier:
+            reading = earlier.answerable(reading, first.as_words(option))
         if reading.unknown and not self._is_written(reading):
             near = ", ".join(map(repr, first.suggestions(reading.unknown, of_a_test=reading.about is not None)))
             raise MednerError(f"{reading.unknown!r} is no known term or code, and no note has it. The nearest: {near}")
@@ -153,21 +153,27 @@ class Cohort:
         database, (since, _) = self._run.database, self._question.period
         order_notes(self._run, self._question.by, self._question.period)
         database.execute("CREATE TABLE opening AS SELECT ?::VARCHAR AS since", [since or ""])
-        database.execute("""
+        database.execute(f"""
             CREATE VIEW dated_results AS SELECT results.* FROM results, opening WHERE coalesce(day, '') || '~' > since;
-            CREATE TABLE hits (number INTEGER, document VARCHAR, entity VARCHAR, whose VARCHAR);
-            CREATE TABLE members AS SELECT DISTINCT whose FROM notes
+            CREATE VIEW mentions AS SELECT *, text AS mention FROM entities WHERE affirmed;
+            CREATE TABLE hits AS SELECT 0 AS number, whose, {EVIDENCE} FROM results LIMIT 0;
+            CREATE VIEW members AS SELECT DISTINCT whose FROM notes
         """)
 
     def _narrow(self, number: int, criterion: str, readings: Sequence[Reading]) -> Step:
         for reading in readings:
-            for source, condition in reading.conditions:
-                self._collect(number, source, condition, reading.about)
+            for source in dict(reading.conditions):
+                either = any_of(*(condition for own, condition in reading.conditions if own == source))
+                self._collect(number, source, either, reading.about)
         is_required = number < len(self._question.having)
-        test = "NOT IN" if is_required else "IN"
-        self._run.rows(f"DELETE FROM members WHERE whose {test} (SELECT whose FROM hits WHERE number = ?)", [number])
+        test = "IN" if is_required else "NOT IN"
+        self._keep(f"whose {test} (SELECT whose FROM hits WHERE number = {number})")
         meaning = "; or ".join(reading.meaning for reading in readings)
         return Step(f"{'with' if is_required else 'without'} {criterion}", meaning, self._run.count("members"))
+
+    def _keep(self, condition: str) -> None:
+        """Each later criterion then looks only at the notes of those who are left."""
+        self._run.database.execute(f"CREATE OR REPLACE TABLE notes AS FROM notes WHERE {condition}")
 
     def _collect(self, number: int, source: Source, condition: Condition, about: Condition | None) -> None:
         template, parameters = (_SOURCES | _EVER if self._question.ever else _SOURCES)[source], condition.parameters
@@ -175,8 +181,8 @@ class Cohort:
             template, parameters = _LATEST, about.parameters + parameters
         found = template.format(condition=condition.sql, about=about and about.sql)
         self._run.rows(
-            f"""INSERT INTO hits SELECT ?, document, entity, whose FROM (SELECT document, entity FROM {found})
-            JOIN (SELECT document, whose FROM notes SEMI JOIN members USING (whose)) USING (document)""",
+            f"""INSERT INTO hits SELECT ?, whose, {EVIDENCE} FROM (SELECT {EVIDENCE} FROM {found})
+            JOIN (SELECT document, whose FROM notes) USING (document)""",
             [number, *parameters],
         )
 
@@ -188,13 +194,13 @@ class Cohort:
             self.remarks.append(f"The run kept only {', '.join(run.systems)} codes, so some terms may be missed.")
         if not (failed := run.count("unread")):
             return
-        self.remarks.append(f"{failed:,} notes failed in the run, and were not searched; unread.tsv lists them.")
+        self.remarks.append(f"{failed:,} notes failed in the run, and were not searched; its folder lists them.")
         if question.by == "document":
             return
         affected = [name for (name,) in run.rows("FROM members WHERE whose IN (SELECT patient FROM unread) ORDER BY 1")]
         if affected and question.lacking:
             self.withheld = affected
-            run.rows("DELETE FROM members WHERE whose IN (SELECT patient FROM unread)")
+            self._keep("whose NOT IN (SELECT patient FROM unread WHERE patient IS NOT NULL)")
             meaning = f"{len(affected):,} withheld: a note that failed may say what --without rules out"
             self.steps.append(Step("with no failed note", meaning, run.count("members")))
         elif affected:
@@ -237,5 +243,5 @@ def cohort(
     """
     having, lacking, lexicons = ([one] if isinstance(one, str) else list(one) for one in (having, lacking, lexicons))
     question = Question(having, lacking, by, Period.of(since, until), ever, latest, None, lexicons, descendants)
-    with open_run(run) as opened:
+    with open_run(run, may_be_earlier=True) as opened:
         return Cohort(opened, question).frame()

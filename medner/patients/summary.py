@@ -7,70 +7,86 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from medner.errors import MednerError
-from medner.patients.history import ENDS, GIVEN, Day, Period, order_notes
+from medner.patients.history import ENDS, EVIDENCE, GIVEN, Day, Period, order_notes
 from medner.patients.run import Run, open_run
 
 if TYPE_CHECKING:
     import pandas
 
-# Every row has the `spot` of its evidence, which gives way to the note, offsets and sentence at the end.
-_PROBLEMS = """
+# The lists that are kept in memory are narrow: they have only the `spot` of a row's evidence, by which each view
+# fetches the rest from the run's files.
+_PROBLEMS = f"""
 CREATE VIEW problem_statements AS
 SELECT problems.*, patient, note_date, opening + place(entity) AS spot,
-    coalesce(icd10, snomed, code, folded(problem)) AS concept
+    coalesce(icd10, snomed, code, folded(problem)) AS concept,
+    coalesce(if(coalesce(icd10, snomed) IS NULL, NULL, name), problem) AS title
 FROM problems JOIN notes USING (document) WHERE affirmed OR (assertion = 'Negated' AND subject = 'Patient');
 
 CREATE TABLE problem_lists AS
-WITH counted AS (
-    SELECT min(coalesce(calendar(date), note_date)) FILTER (affirmed) AS first_date,
-        max(note_date) FILTER (affirmed) AS last_date, count(*) FILTER (affirmed) AS mentions,
-        min(spot) FILTER (affirmed) AS first_spot, min(spot) FILTER (affirmed AND calendar(date) IS NOT NULL) AS dated,
-        max(spot) FILTER (affirmed) AS spot, max(spot) FILTER (NOT affirmed) AS denial
+SELECT spot, denial, mentions, first_date, if(first_date < first_noted, coalesce(dated, first), first) AS first_spot
+FROM (
+    SELECT min(if(affirmed, coalesce(calendar(date), note_date), NULL)) AS first_date,
+        min(if(affirmed, note_date, NULL)) AS first_noted, count(nullif(affirmed, false)) AS mentions,
+        min(if(affirmed, spot, NULL)) AS first, min(if(affirmed AND calendar(date) IS NOT NULL, spot, NULL)) AS dated,
+        max(if(affirmed, spot, NULL)) AS spot, max(if(NOT affirmed, spot, NULL)) AS denial
     FROM problem_statements GROUP BY patient, concept HAVING mentions > 0
-)
-SELECT patient, coalesce(if(coalesce(icd10, snomed) IS NULL, NULL, name), problem) AS problem, icd10, snomed, counted.*
-FROM problem_statements JOIN counted USING (spot) WHERE affirmed;
+);
 
 CREATE VIEW patient_problems AS
-SELECT patient, problem, icd10, snomed, if(denial > spot, 'denied since', 'affirmed') AS state, first_date, last_date,
-    mentions, spot
-FROM problem_lists
+SELECT patient, title AS problem, icd10, snomed, if(denial > spot, 'denied since', 'affirmed') AS state, first_date,
+    note_date AS last_date, mentions, spot, {EVIDENCE}
+FROM problem_statements JOIN problem_lists USING (spot) WHERE affirmed
 """
+# A taper has a row for each of its steps, and `drug_mentions` has one for each mention.
+_DRUG_MENTIONS = f"""
+CREATE MACRO dosage(dose, route, frequency, as_needed) AS
+    concat_ws(' ', dose, route, frequency, if(as_needed, 'prn', NULL));
+
+CREATE TABLE tapers AS
+SELECT entity, {EVIDENCE}, string_agg(dosage(dose, route, frequency, as_needed), ', then ' ORDER BY step) AS regimen
+FROM (SELECT *, row_number() OVER () AS step FROM medications)
+SEMI JOIN (SELECT document, entity FROM medications GROUP BY ALL HAVING count(*) > 1) USING (document, entity)
+GROUP BY ALL;
+
+CREATE VIEW drug_mentions AS
+SELECT *, opening + place(entity) AS spot FROM (
+    SELECT entity, {EVIDENCE}, dosage(dose, route, frequency, as_needed) AS regimen, daily_dose, daily_unit
+    FROM medications ANTI JOIN tapers USING (document, entity) UNION ALL BY NAME FROM tapers
+) JOIN (SELECT document, note_date, opening FROM notes) USING (document)
+"""
+_LIMITED = "spot IN (SELECT spot FROM drug_statements WHERE duration IS NOT NULL)"
 _MEDICATIONS = f"""
 CREATE TABLE drug_lists AS
-WITH counted AS (
-    SELECT patient, substance, max(atc) AS atc, max(note_date) AS last_date, max(spot) AS last_spot,
-        min(coalesce(calendar(date), note_date)) FILTER (state != 'stopped') AS first_date,
-        min(spot) FILTER (state != 'stopped') AS first_spot, max(spot) FILTER (state = 'taken') AS taken,
-        max(spot) FILTER (state = 'stopped') AS stop,
-        max(spot) FILTER (state = 'taken' AND coalesce(dose, frequency) IS NOT NULL) AS dosed
+WITH counted AS MATERIALIZED (
+    SELECT patient, substance, max(atc) AS atc, max(prefixes) AS prefixes, max(note_date) AS last_date,
+        max(spot) AS last_spot, min(if(state != 'stopped', coalesce(calendar(date), note_date), NULL)) AS first_date,
+        min(if(state != 'stopped', spot, NULL)) AS first_spot, max(if(state = 'taken', spot, NULL)) AS taken,
+        max(if(state = 'stopped', spot, NULL)) AS stop,
+        max(if(state = 'taken' AND coalesce(dose, frequency) IS NOT NULL, spot, NULL)) AS dosed
     FROM drug_statements WHERE state IN ('taken', 'past', 'stopped') GROUP BY ALL
-), fates AS (
-    SELECT given.moment AS taken, bool_or(is_over) AS is_over, any_value(given.prefixes) IS NOT NULL AS is_class,
-        min(ending.spot) AS ending, min(ending.note_date) AS ending_date
-    FROM (FROM ({GIVEN.format(condition="spot IN (SELECT taken FROM counted)")})) AS given
-    LEFT JOIN drug_endings AS ending ON {ENDS} GROUP BY ALL
-), regimens AS (
-    SELECT opening + place(entity) AS dosed, any_value(note_date) AS regimen_date,
-        string_agg(concat_ws(' ', dose, route, frequency, if(as_needed, 'prn', NULL)), ', then ' ORDER BY step)
-            AS regimen,
-        if(count(*) = 1, any_value(daily_dose), NULL) AS daily_dose,
-        if(count(*) = 1, any_value(daily_unit), NULL) AS daily_unit
-    FROM (SELECT *, row_number() OVER () AS step FROM medications) JOIN notes USING (document)
-    WHERE opening + place(entity) IN (SELECT dosed FROM counted) GROUP BY ALL
+), ended AS (
+    SELECT given.moment AS taken, min(ending.spot) AS ending, min(ending.note_date) AS ending_date
+    FROM (SELECT patient AS whose, substance, atc, prefixes, taken AS moment FROM counted) AS given
+    JOIN drug_endings AS ending ON {ENDS} GROUP BY ALL
+), finished AS (
+    SELECT DISTINCT moment AS taken, is_over FROM ({GIVEN.format(condition=_LIMITED)}) WHERE is_over
 )
-SELECT *, coalesce(ending, taken, stop, last_spot) AS spot, CASE
+SELECT patient, substance, atc, first_date, coalesce(ending_date, last_date) AS last_date, first_spot, taken, stop,
+    dosed, coalesce(ending, taken, stop, last_spot) AS spot, CASE
     WHEN ending IS NOT NULL OR (taken IS NULL AND stop IS NOT NULL) THEN 'stopped'
     WHEN taken IS NULL THEN 'past' WHEN is_over THEN 'finished' ELSE 'current' END AS state
-FROM counted LEFT JOIN fates USING (taken) LEFT JOIN regimens USING (dosed);
+FROM counted LEFT JOIN ended USING (taken) LEFT JOIN finished USING (taken);
 
 CREATE VIEW patient_medications AS
-SELECT patient, substance AS drug, atc, state, regimen, daily_dose, daily_unit, regimen_date, first_date,
-    coalesce(ending_date, last_date) AS last_date, spot
-FROM drug_lists
+SELECT patient, substance AS drug, atc, state, regimen, daily_dose, daily_unit, regimen_date, first_date, last_date,
+    spot, {EVIDENCE}
+FROM (SELECT spot, {EVIDENCE} FROM drug_mentions) JOIN (
+    FROM (SELECT spot AS dosed, regimen, daily_dose, daily_unit, note_date AS regimen_date FROM drug_mentions)
+    RIGHT JOIN drug_lists USING (dosed)
+) USING (spot)
 """
 # An allergy that one note affirms stays on the list, whatever the others say.
-_ALLERGIES = """
+_ALLERGIES = f"""
 CREATE TABLE allergy_statements AS
 SELECT allergies.*, patient, note_date, opening + place(entity) AS spot, classes.prefixes,
     coalesce(ingredient, classes.name, lower(allergen)) AS substance
@@ -86,39 +102,43 @@ QUALIFY row_number() OVER (PARTITION BY patient, substance ORDER BY affirmed DES
 
 CREATE VIEW patient_allergies AS
 SELECT patient, lower(allergen) AS allergen, ingredient, atc, state, kind, intolerance, any_reaction AS reaction,
-    first_date, note_date AS last_date, spot
+    first_date, note_date AS last_date, spot, {EVIDENCE}
 FROM allergy_lists
 """
-_HABITS_AND_RESULTS = """
+_HABITS_AND_RESULTS = f"""
 CREATE TABLE habit_lists AS FROM habit_statements QUALIFY moment = max(moment) OVER (PARTITION BY patient, habit);
 
 CREATE VIEW patient_habits AS
-SELECT patient, habit, state, quantity, note_date AS date, moment AS spot FROM habit_lists;
+SELECT patient, habit, state, quantity, note_date AS date, moment AS spot, {EVIDENCE} FROM habit_lists;
 
 CREATE VIEW patient_results AS
 SELECT patient, coalesce(analytes.name, lower(test)) AS test, loinc, day AS date, result, comparator,
     if(amount_max IS NULL, coalesce(usual_amount, amount), NULL) AS value,
     (amounts::DOUBLE[])[2] * coalesce(usual_amount / nullif(amount, 0), 1) AS second_value,
-    coalesce(usual_unit, unit) AS unit, moment AS spot
+    coalesce(usual_unit, unit) AS unit, moment AS spot, {EVIDENCE}
 FROM results LEFT JOIN analytes USING (analyte)
 """
-_TIMELINE = """
+_TIMELINE = f"""
 CREATE VIEW patient_timeline AS
-SELECT patient, first_date AS date, 'problem' AS kind, problem AS event,
-    if(first_date < note_date, coalesce(dated, first_spot), first_spot) AS spot
-FROM problem_lists JOIN (SELECT opening, note_date FROM notes) ON opening = first_spot >> 32 << 32
-UNION ALL SELECT patient, first_date, 'drug', substance, first_spot FROM drug_lists WHERE first_spot IS NOT NULL
-UNION ALL SELECT patient, coalesce(ending_date, last_date), 'drug stopped', substance, spot
-FROM drug_lists WHERE state = 'stopped'
-UNION ALL SELECT patient, coalesce(calendar(date), note_date) AS day, 'procedure', lower(coalesce(name, procedure)),
-    min(opening + place(entity))
-FROM procedures JOIN notes USING (document) WHERE affirmed GROUP BY ALL
+SELECT patient, first_date AS date, 'problem' AS kind, title AS event, spot, {EVIDENCE}
+FROM problem_statements JOIN (SELECT first_spot AS spot, first_date FROM problem_lists) USING (spot) WHERE affirmed
+UNION ALL SELECT patient, date, kind, substance, spot, {EVIDENCE} FROM drug_mentions JOIN (
+    SELECT patient, first_date AS date, 'drug' AS kind, substance, first_spot AS spot FROM drug_lists
+    UNION ALL SELECT patient, last_date, 'drug stopped', substance, spot FROM drug_lists WHERE state = 'stopped'
+) USING (spot)
+UNION ALL (
+    SELECT patient, coalesce(calendar(date), note_date) AS day, 'procedure', lower(coalesce(name, procedure)) AS event,
+        opening + place(entity) AS spot, {EVIDENCE}
+    FROM procedures JOIN notes USING (document) WHERE affirmed
+    QUALIFY spot = min(spot) OVER (PARTITION BY patient, day, event)
+)
 """
 # Symptoms (ICD-10's chapter R) come and go, so denying one contradicts nothing.
-_CONTRADICTIONS = """
+_CONTRADICTIONS = f"""
 CREATE TABLE conflicts AS
-SELECT patient, problem AS subject, 'affirmed, and denied later' AS contradiction, spot AS one, denial AS other
-FROM problem_lists WHERE denial > spot AND icd10 NOT LIKE 'R%'
+SELECT patient, title AS subject, 'affirmed, and denied later' AS contradiction, spot AS one, denial AS other
+FROM problem_statements JOIN (FROM problem_lists WHERE denial > spot) USING (spot)
+WHERE affirmed AND icd10 NOT LIKE 'R%'
 UNION ALL SELECT patient, lower(listed.allergen), 'an allergy that is also denied', listed.spot, max(denial.spot)
 FROM allergy_lists AS listed JOIN allergy_statements AS denial USING (patient)
 WHERE listed.affirmed AND (
@@ -138,9 +158,13 @@ FROM drug_lists WHERE state = 'current' AND stop >> 32 < taken >> 32
 UNION ALL SELECT patient, habit, 'recorded, and denied later', last_use, moment FROM habit_lists WHERE is_lapsed;
 
 CREATE VIEW patient_contradictions AS
-SELECT patient, subject, contradiction, note_date AS date, spot
-FROM (SELECT *, unnest([one, other]) AS spot FROM conflicts) JOIN (SELECT opening, note_date FROM notes)
-ON opening = spot >> 32 << 32
+SELECT DISTINCT patient, subject, contradiction, note_date AS date, spot, {EVIDENCE}
+FROM (
+    SELECT note_date, spot, {EVIDENCE} FROM problem_statements
+    UNION ALL SELECT note_date, spot, {EVIDENCE} FROM drug_mentions
+    UNION ALL SELECT note_date, spot, {EVIDENCE} FROM allergy_statements
+    UNION ALL SELECT note_date, opening + place(entity), {EVIDENCE} FROM habits JOIN notes USING (document)
+) JOIN (SELECT *, unnest([one, other]) AS spot FROM conflicts) USING (spot)
 """
 _PATIENTS = """
 CREATE VIEW patient_patients AS
@@ -158,14 +182,10 @@ _ORDERS = {
     "timeline": "date, spot",
     "contradictions": "subject, contradiction, spot",
 }
-_SENTENCES = """
-CREATE TABLE sentences AS
-SELECT spot, document, mention, start, "end",
-    substr(text, sentence_start + 1, sentence_end - sentence_start) AS sentence
-FROM (
-    SELECT opening + place(entity) AS spot, document, text AS mention, start, "end", sentence_start, sentence_end
-    FROM entities JOIN notes USING (document) WHERE spot IN ({spots})
-) JOIN documents USING (document)
+_WITH_SENTENCES = """
+SELECT * EXCLUDE (spot, sentence_start_byte, sentence_end_byte, text),
+    excerpt(text, sentence_start_byte, sentence_end_byte) AS sentence
+FROM patient_{table} JOIN (SELECT document, text FROM documents) USING (document)
 """
 TABLES = ("patients", *_ORDERS)
 
@@ -173,22 +193,27 @@ TABLES = ("patients", *_ORDERS)
 def summarise(run: Run, period: Period, only: Sequence[str] = ()) -> None:
     """After this, `query` gives each of `TABLES`."""
     order_notes(run, "patient", period)
+    # Each join is written with the side to hold in memory on its right. Left to choose, DuckDB holds a copy of a
+    # note's text for each of its facts.
+    run.database.execute("SET disabled_optimizers = 'join_order,build_side_probe_side'")
     if only:
         for table in ("notes", "unread"):
             run.rows(f"DELETE FROM {table} WHERE NOT coalesce(list_contains(?, patient), false)", [list(only)])
         if run.count("(SELECT patient FROM notes UNION SELECT patient FROM unread)") < len(set(only)):
             raise MednerError("a patient that you asked for has no note in this run, or none in this period")
     run.name_analytes()
-    for script in (_PROBLEMS, _MEDICATIONS, _ALLERGIES, _HABITS_AND_RESULTS, _TIMELINE, _CONTRADICTIONS, _PATIENTS):
+    lists = (_PROBLEMS, _DRUG_MENTIONS, _MEDICATIONS, _ALLERGIES, _HABITS_AND_RESULTS)
+    for script in (*lists, _TIMELINE, _CONTRADICTIONS, _PATIENTS):
         run.database.execute(script)
-    run.database.execute(_SENTENCES.format(spots=" UNION ALL ".join(f"SELECT spot FROM patient_{n}" for n in _ORDERS)))
 
 
-def query(table: str, condition: str = "true") -> str:
-    if table == "patients":
-        return f"FROM patient_patients WHERE {condition} ORDER BY patient"
-    rows = f"patient_{table} JOIN sentences USING (spot)"
-    return f"SELECT * EXCLUDE (spot) FROM {rows} WHERE {condition} ORDER BY patient, {_ORDERS[table]}"
+def unordered(table: str) -> str:
+    """Sorting a large run's rows, with their sentences, takes longer than finding them."""
+    return "FROM patient_patients" if table == "patients" else _WITH_SENTENCES.format(table=table)
+
+
+def query(table: str) -> str:
+    return f"{unordered(table)} ORDER BY {', '.join(filter(None, ['patient', _ORDERS.get(table)]))}"
 
 
 def summaries(

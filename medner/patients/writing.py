@@ -30,25 +30,27 @@ def write_summaries(run: Run, out: Path, formats: Sequence[str]) -> None:
         for table in summary.TABLES:
             for kind, write in (("csv", _write_csv), ("parquet", _write_parquet)):
                 path = out / (f"patients.{kind}" if table == "patients" else f"patient_{table}.{kind}")
-                write(run, summary.query(table), path) if kind in formats else path.unlink(missing_ok=True)
+                write(run, table, path) if kind in formats else path.unlink(missing_ok=True)
         for path in (out / INDEX, *(out / _PAGES).glob("[0-9a-f]" * _NAME_LENGTH + ".html")):
             path.unlink(missing_ok=True)
         if "html" in formats:
             _write_pages(run, out)
 
 
-def _write_csv(run: Run, query: str, path: Path) -> None:
-    result = run.database.execute(query)
+def _write_csv(run: Run, table: str, path: Path) -> None:
+    result = run.database.execute(summary.query(table))
     with saving(path) as file:
         file.write(_EXCEL_MARK + spreadsheet_rows([[name for name, *_ in result.description]]))
         file.writelines(map(spreadsheet_rows, iter(lambda: result.fetchmany(_AT_ONCE), [])))
 
 
-def _write_parquet(run: Run, query: str, path: Path) -> None:
+def _write_parquet(run: Run, table: str, path: Path) -> None:
     """DuckDB writes it, since only that keeps within its memory limit."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.resolve().with_name(f".{path.name}.partial")
-    run.database.sql(query).write_parquet(str(partial), compression="zstd")
+    run.database.execute("SET preserve_insertion_order = false")
+    run.database.sql(summary.unordered(table)).write_parquet(str(partial), compression="zstd")
+    run.database.execute("RESET preserve_insertion_order")
     partial.replace(path)
 
 
@@ -65,11 +67,13 @@ def _write_pages(run: Run, out: Path) -> None:
 
 def _summaries(run: Run) -> Iterator[dict[str, list[Row]]]:
     names = [name for name, *_ in run.rows(summary.query("patients"))]
+    for table in summary.TABLES:
+        run.database.execute(f"CREATE TABLE sorted_{table} AS {summary.query(table)}")
     for first in range(0, len(names), _PAGES_AT_ONCE):
         some = names[first : first + _PAGES_AT_ONCE]
         found: dict[str, dict[str, list[Row]]] = {name: defaultdict(list) for name in some}
         for table in summary.TABLES:
-            result = run.database.execute(summary.query(table, "patient BETWEEN ? AND ?"), [some[0], some[-1]])
+            result = run.database.execute(f"FROM sorted_{table} WHERE patient BETWEEN ? AND ?", [some[0], some[-1]])
             columns = [name for name, *_ in result.description]
             for cells in result.fetchall():
                 row: dict[str, Any] = dict(zip(columns, cells, strict=True))

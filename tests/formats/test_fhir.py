@@ -14,10 +14,13 @@ from tests.conftest import SAMPLES
 DAY = "2024-03-15"
 _VERIFIED = "verificationStatus.coding.where(code = 'entered-in-error')"
 _UNITS = "('s' | 'min' | 'h' | 'd' | 'wk' | 'mo' | 'a')"
-# Each invariant's key, the elements that it is about, and the rule as the specification gives it in FHIRPath.
+# Each invariant's key, the elements that it is about, and its rule in FHIRPath, narrowed to what these bundles hold.
 INVARIANTS = [
     ("bdl-1", "Bundle", "total.empty() or (type = 'searchset') or (type = 'history')"),
+    ("bdl-3", "Bundle.entry", "request.empty()"),
+    ("bdl-4", "Bundle.entry", "response.empty()"),
     ("bdl-7", "Bundle", "entry.fullUrl.isDistinct()"),
+    ("bdl-8", "Bundle.entry", "fullUrl.exists() implies fullUrl.contains('/_history/').not()"),
     ("ait-1", "AllergyIntolerance", f"{_VERIFIED}.exists() or clinicalStatus.exists()"),
     ("ait-2", "AllergyIntolerance", f"{_VERIFIED}.empty() or clinicalStatus.empty()"),
     ("con-4", "Condition", "abatement.empty() or clinicalStatus.exists()"),
@@ -34,10 +37,15 @@ INVARIANTS = [
     ("rng-2", "descendants().where(low.exists())", "high.empty() or (low.value <= high.value)"),
     ("sqty-1", "descendants().where(low.exists()).children()", "comparator.empty()"),
     ("qty-3", "descendants().where(unit.exists())", "code.empty() or system.exists()"),
+    ("ref-1", "descendants().reference", "startsWith('#').not()"),
     ("tim-2", "MedicationStatement.dosage.timing.repeat", f"period.empty() or (periodUnit in {_UNITS})"),
     ("tim-5", "MedicationStatement.dosage.timing.repeat", "period.exists() implies period >= 0"),
     ("tim-6", "MedicationStatement.dosage.timing.repeat", "periodMax.empty() or period.exists()"),
-    ("drt-1", "MedicationStatement.dosage.timing.repeat.boundsDuration", f"value.exists() and (code in {_UNITS})"),
+    (
+        "drt-1",
+        "MedicationStatement.dosage.timing.repeat.boundsDuration",
+        f"value.exists() and system = %ucum and (code in {_UNITS})",
+    ),
 ]
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from medner import MednerError
 from medner.batch.run import Job, run_batch
 from medner.config import Config
-from medner.patients import cohort
+from medner.patients import cohort, summaries
 from medner.patients.criteria.conditions import worded
 from medner.patients.criteria.reader import CriterionReader
 from tests.conftest import run, write
@@ -193,7 +193,20 @@ def test_a_failed_note_withholds_its_patient_even_after_another_input(tmp_path):
     assert members(tmp_path / "run", "asma", "anemia") == "a b"
 
 
-def test_tables_that_are_old_or_stale_are_refused(tmp_path, ward):
+def test_the_tables_of_an_earlier_release_are_coded_as_they_open(earlier_run):
+    found = cohort(earlier_run, "asma", "hipertensión", "patient")
+    assert found[["patient", "mention", "sentence"]].to_numpy().tolist() == [["c", "asma", "Tiene asma."]]
+    assert "1 notes failed" in found.attrs["remarks"][1]
+    for criteria, expected in {"diabetes|E11": "b", "C0004096": "a c", "tabaquismo": "a", "colonoscopia": "c"}.items():
+        assert members(earlier_run, criteria) == expected
+    assert members(earlier_run, "anticoagulantes|penicilinas") == "a"
+    with pytest.raises(MednerError, match="threshold"):
+        cohort(earlier_run, "creatinina > 1")
+    with pytest.raises(MednerError, match="batch again"):
+        summaries(earlier_run)
+
+
+def test_tables_that_are_damaged_or_stale_are_refused(tmp_path, ward):
     def refusal(change):
         folder = shutil.copytree(ward, tmp_path / "copy", dirs_exist_ok=True)
         change(folder)
@@ -209,7 +222,7 @@ def test_tables_that_are_old_or_stale_are_refused(tmp_path, ward):
         manifest = json.loads((folder / "run.manifest").read_bytes())
         (folder / "run.manifest").write_text(json.dumps(manifest | {"formats": ["brat"]}))
 
-    assert "an earlier medner" in refusal(drop_codes)
+    assert "lacks some of its columns" in refusal(drop_codes)
     assert "wrote no tables" in refusal(other_format)
     assert "damaged" in refusal(lambda folder: (folder / "problems.parquet").write_bytes(b"PAR1"))
 

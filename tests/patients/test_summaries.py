@@ -38,6 +38,13 @@ def test_medication_is_reconciled_across_notes(tables):
     assert ("levofloxacino", "finished") in rows(tables, "medications", "eva", "drug", "state")
 
 
+def test_a_taper_is_one_row(tmp_path):
+    found = summaries(annotated(tmp_path, [("a", "2024-05-01", "Prednisona 30 mg/24h 5 días, luego 15 mg/24h.")]))
+    [(regimen, daily_dose)] = rows(found, "medications", "a", "regimen", "daily_dose")
+    assert (regimen.startswith("30 mg"), ", then 15 mg" in regimen, daily_dose) == (True, True, None)
+    assert rows(found, "timeline", "a", "event") == [("prednisona",)]
+
+
 def test_allergies_habits_results_and_timeline(tables):
     assert rows(tables, "allergies", "carlos", "mention", "state") == [("penicilina", "present")]
     assert rows(tables, "allergies", "eva", "allergen", "state") == [("ibuprofeno", "doubted")]

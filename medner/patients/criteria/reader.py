@@ -221,6 +221,9 @@ class CriterionReader:
         condition = any_of(where("code = ?", concept.code), self._mentioned(term))
         return Reading(f"a mention of {concept.name} ({concept.system} {concept.code})", [(Source.MENTIONS, condition)])
 
+    def as_words(self, criterion: str) -> Reading:
+        return self._words(self._phrasing.bare(" ".join(criterion.split())))
+
     def _words(self, term: str) -> Reading:
         found = [(Source.MENTIONS, self._worded("text", term, anywhere=True)), (Source.CONCEPTS, among("code", [term]))]
         return Reading("no listed term, so a mention with these very words", found, term)
