@@ -45,7 +45,10 @@ class Reason:
 
 
 class Value(TypedDict, total=False):
-    """What a time, a dose or a result means. It is a plain dict, with only the keys that apply."""
+    """What a time, a dose or a result means. It is a plain dict, with only the keys that apply.
+
+    A stage of your own may give its entities other keys.
+    """
 
     # A time, as in TIMEX3
     timex: str

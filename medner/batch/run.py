@@ -3,15 +3,15 @@
 import json
 import sqlite3
 import zlib
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
-from medner.batch.folder import UNREAD, OutputFolder, digest
+from medner.batch.account import Summary, report_troubles, write_manifest, write_unread
+from medner.batch.folder import OutputFolder, digest
 from medner.batch.privacy import Privacy, seal
 from medner.batch.processes import every_core
 from medner.batch.workers import Renderer, Result, in_parallel
@@ -20,7 +20,6 @@ from medner.disk import place_key
 from medner.errors import MednerError
 from medner.facts.table import AnyTable
 from medner.formats.registry import FORMATS, NOTE_SUFFIXES, Shard, outputs
-from medner.formats.tables import spreadsheet_rows
 from medner.permissions import allowed_mode, creating_within
 from medner.pipeline.assembly import assemble
 from medner.reading import rows
@@ -28,7 +27,6 @@ from medner.reading.inputs import input_files, open_inputs
 from medner.reading.notes import Inputs, Note, Outcome, Status
 from medner.resources import VERSION
 
-MANIFEST_FORMAT = 1
 _CHUNK_CHARACTERS, _CHUNK_NOTES = 8_000, 100
 _REPLIES = "the LLM's replies"  # what they lost is kept in the state as a format's losses are
 _REMARKS = "remarks"  # and so is what could not be read of a note
@@ -50,19 +48,6 @@ class Job:
     overwrite: bool = False
     prune: bool = False  # remove the notes that the folder holds and the input does not
     privacy: Privacy | None = None
-
-
-@dataclass
-class Summary:
-    counts: Counter[Status] = field(default_factory=Counter)
-    lost: Counter[str] = field(default_factory=Counter)
-    remarked: int = 0  # notes that were annotated without their date or some page
-    absent: int = 0  # notes of earlier runs that this input lacks; with `prune`, they were removed
-    also_updated: list[str] = field(default_factory=list)  # formats that only earlier runs asked for
-    choices: list[str] = field(default_factory=list)
-    words: int = 0
-    troubles: list[tuple[int, str, str, str, str]] = field(default_factory=list)  # the first few, but for skipped
-    report: Path | None = None  # all of them
 
 
 def run_batch(
@@ -157,7 +142,7 @@ class _Run:
         if not summary.counts and job.shard.of == 1:
             raise MednerError(f"{job.origin} holds no notes")
         summary.choices = list(inputs.choices)
-        self._settle_absent()
+        self._deal_with_absent()
         self._finish()
         return summary
 
@@ -238,7 +223,6 @@ class _Run:
         self._summary.lost.update({f"{format}: {what}": count for what, count in lost.items()})
 
     def _store(self, note: Note, result: Result) -> Outcome:
-        folder = self._folder
         if result.failure:
             self._state.undo(note.id)
             return self._failed(note, result.failure)
@@ -259,16 +243,21 @@ class _Run:
             if self._is_protected(note, differing):
                 outcome = Outcome(note.id, note.source, Status.KEPT, _EDITED)
                 continue
-            for suffix, content in files.items():
-                if suffix in differing:
-                    folder.put(_file_name(note.stem, suffix), content)
-                elif not (self._in_place and suffix == ".txt"):
-                    self._state.claim(_file_name(note.stem, suffix), hashes[suffix])
+            self._put_files(note, files, hashes, differing)
             for file, part in parts.items():
                 self._state.add_part(note.id, file, part)
             self._state.record(note.id, name, stamp, hashes, lost)
             self._count_lost(name, lost)
         return outcome
+
+    def _put_files(
+        self, note: Note, files: Mapping[str, bytes], hashes: Mapping[str, str], differing: Container[str]
+    ) -> None:
+        for suffix, content in files.items():
+            if suffix in differing:
+                self._folder.put(_file_name(note.stem, suffix), content)
+            elif not (self._in_place and suffix == ".txt"):
+                self._state.claim(_file_name(note.stem, suffix), hashes[suffix])
 
     def _would_be_an_input(self, note: Note) -> bool:
         """Whether the note's .txt copy would land in the input folder, which it also can from a folder above."""
@@ -277,12 +266,12 @@ class _Run:
         from_above = self._job.origin.is_dir() and self._root.is_relative_to(self._out)
         return self._in_place or (from_above and (self._out / note.stem).parent.is_relative_to(self._root))
 
-    def _settle_absent(self) -> None:
+    def _deal_with_absent(self) -> None:
         """Notes of earlier runs are removed if the user asks. Otherwise they must fit beside this run's."""
         for key, stem in self._state.absent():
             self._summary.absent += 1
-            for name in (_file_name(stem, suffix) for suffix in NOTE_SUFFIXES if self._job.prune):
-                if not self._folder.remove(name):
+            for name in (_file_name(stem, suffix) for suffix in NOTE_SUFFIXES):
+                if self._job.prune and not self._folder.remove(name):
                     self._count(Outcome(key, name, Status.KEPT, _EDITED_AND_ABSENT))
         joined = [name for name, output in self._outputs.items() if output.joined]
         if self._job.prune:
@@ -303,31 +292,9 @@ class _Run:
             for name, content in output.companions(self._renderer.pipeline.inventory).items():
                 if not folder.is_protected(name, folder.hash_of(name)):
                     folder.put(name, content.encode())
-        counts = summary.counts
-        manifest = {
-            "format": MANIFEST_FORMAT,
-            **self._settings,
-            "formats": list(self._outputs),
-            "shard": self._job.shard,
-        }
-        manifest["counts"] = {
-            "inputs": counts.total(),
-            "annotated": counts[Status.WRITTEN] + counts[Status.UNCHANGED],
-        } | {status.value: counts[status] for status in (Status.KEPT, Status.SKIPPED, Status.FAILED)}
-        manifest["from_earlier_runs"] = 0 if self._job.prune else summary.absent
-        manifest["left_out"] = dict(sorted(summary.lost.items()))
-        folder.put(f"run{suffix}.manifest", json.dumps(manifest, indent=1).encode() + b"\n")
-        if (unread := self._state.unread()) and self._joined:
-            folder.put(f"{UNREAD}{suffix}.tsv", spreadsheet_rows([("document", "patient"), *unread], "\t"))
-        else:
-            folder.remove(f"{UNREAD}{suffix}.tsv")
+        settings = {**self._settings, "formats": list(self._outputs), "shard": self._job.shard}
+        write_manifest(folder, suffix, settings, summary, self._job.prune)
+        write_unread(folder, suffix, has_tables=bool(self._joined))
         folder.flush()
         folder.unfinished.unlink(missing_ok=True)
-        report = f"failures{suffix}.tsv"
-        if any(self._state.troubles()):
-            rows = chain([("input", "id", "source", "status", "reason")], self._state.troubles())
-            folder.stream(report, lambda out: out.writelines(spreadsheet_rows([row], "\t") for row in rows))
-            summary.report = folder.path / report
-            summary.troubles = list(islice((row for row in self._state.troubles() if row[3] != Status.SKIPPED), 10))
-        elif not folder.is_protected(report, folder.hash_of(report)):
-            (folder.path / report).unlink(missing_ok=True)
+        report_troubles(folder, suffix, summary)

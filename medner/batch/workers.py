@@ -102,13 +102,17 @@ def _work(pipeline: Pipeline, arguments: tuple[Any, ...], notes: list[Note]) -> 
 def in_parallel(
     renderer: Renderer, chunks: Iterable[tuple[Tag, list[Note]]], workers: int
 ) -> Generator[tuple[Tag, list[Result]], None, None]:
-    """Each chunk's results, in order, with few chunks in memory at once.
-
-    After a worker dies, the notes in hand go again one by one, and only a note that kills a second worker fails.
-    """
+    """Each chunk's results, in order, with few chunks in memory at once."""
     if workers == 1:
         yield from ((tag, renderer(notes)) for tag, notes in chunks)
-        return
+    else:
+        yield from _in_workers(renderer, chunks, workers)
+
+
+def _in_workers(
+    renderer: Renderer, chunks: Iterable[tuple[Tag, list[Note]]], workers: int
+) -> Generator[tuple[Tag, list[Result]], None, None]:
+    """After a worker dies, the notes in hand go again one by one, and only a note that kills a second worker fails."""
     waiting: deque[tuple[Tag, list[Note], Future[list[Result]]]] = deque()
 
     def results(future: Future[list[Result]]) -> list[Result]:

@@ -53,19 +53,25 @@ class Matcher:
                 earlier[word.drug.text.casefold()] = word
             elif "subj" in word.role and "NOUN" in word.features and not rules.person(word.key):
                 earlier[word.key] = word  # another thing that "it" could be
-            if word.head and "clause" in word.role and word.head.drug:
-                word.links += [
-                    (role, word.head) for role, below in word.links if below.key in rules["relative_pronoun"]
-                ]
-            if word.head and word.role & {"conj", "comp"} and not word.below("subj"):
-                shared = [subject for subject in word.head.below("subj") if subject.drug or subject.key in rules["it"]]
-                word.links += [(frozenset({"subj"}), subject) for subject in shared]
-            if len(earlier) == 1 and not word.drug and (drug := next(iter(earlier.values()))).drug:
-                subjects = word.below("subj")
-                if all(subject.key in rules["it"] for subject in subjects) and (subjects or rules.omits_subjects):
-                    word.links.append((frozenset({"it_subj"}), drug))
-                if any(thing.key in rules["it"] for thing in word.below("obj")) or rules.forms["it"].search(word.key):
-                    word.links.append((frozenset({"it_obj"}), drug))
+            if word.head:
+                self._link_from_head(word, word.head)
+            if len(earlier) == 1 and not word.drug and (only := next(iter(earlier.values()))).drug:
+                self._link_to_the_drug(word, only)
+
+    def _link_from_head(self, word: Word, head: Word) -> None:
+        rules = self._rules
+        if "clause" in word.role and head.drug:
+            word.links += [(role, head) for role, below in word.links if below.key in rules["relative_pronoun"]]
+        if word.role & {"conj", "comp"} and not word.below("subj"):
+            shared = [subject for subject in head.below("subj") if subject.drug or subject.key in rules["it"]]
+            word.links += [(frozenset({"subj"}), subject) for subject in shared]
+
+    def _link_to_the_drug(self, word: Word, drug: Word) -> None:
+        rules, subjects = self._rules, word.below("subj")
+        if all(subject.key in rules["it"] for subject in subjects) and (subjects or rules.omits_subjects):
+            word.links.append((frozenset({"it_subj"}), drug))
+        if any(thing.key in rules["it"] for thing in word.below("obj")) or rules.forms["it"].search(word.key):
+            word.links.append((frozenset({"it_obj"}), drug))
 
     def _match(self, rule: Rule, verb: Word, index: SpanIndex) -> Match | None:
         for pattern in rule.when:
@@ -91,7 +97,11 @@ class Matcher:
         else:
             return
         for word in options:
-            if bound[name] is word if name in bound else word not in bound.values() and self._fits(name, word, index):
+            if name in bound:
+                fits = bound[name] is word
+            else:
+                fits = word not in bound.values() and self._fits(name, word, index)
+            if fits:
                 yield from self._solutions(pattern[1:], bound | {name: word}, index)
 
     def _fits(self, name: str, word: Word, index: SpanIndex) -> bool:

@@ -79,7 +79,8 @@ class Stance:
             helpers = self._helpers(verb)
             if not self._among("only", helpers):
                 found += [word for word in self._among("not", helpers) if word.place < verb.place]
-                found += [verb] * (not verb.role.isdisjoint(self._rules["not"]))
+                if not verb.role.isdisjoint(self._rules["not"]):
+                    found.append(verb)
             if self._is_past_occasion(verb) or "clause" in verb.role:
                 break
         for name, word in self._match.words.items():
@@ -181,40 +182,60 @@ class Stance:
 
     def _subject(self, reported: bool) -> Mark:
         """Whom it is done to, or else whose drug or symptom it is, or else who does it."""
-        rules, words = self._rules, self._match.words
-        verbs = [*self._chain, *(word for name, word in words.items() if name not in (VERB, DRUG, NEW))]
-        receivers = [word for verb in verbs for word in verb.below("obj", *rules["to_person"])]
-        receivers += [word for name, word in words.items() if name != VERB for word in word.below("subj")]
-        owners = [word for name, slot in words.items() if name != VERB for word in slot.below("mod")]
+        clause = self._clause_with_the_subject()
+        matched = self._match.words.values()
+        doers = [word for verb in [*self._chain, clause] for word in verb.below("subj") if word not in matched]
+        others = [(kind, word) for kind, word in self._people(self._words) if kind != PATIENT]
+        if people := self._people([*self._receivers_and_owners(), *doers]):
+            return self._resolved(people, others)
+        if self._is_told_of_oneself(clause, doers):
+            return PATIENT, self._verb
+        actors = doers if self._match.rule.action in ACTIONS else []
+        if any("PROPN" in word.features and not word.drug for word in actors):
+            return "Other", actors[0]
+        is_the_writer = not (others or reported or actors) and self._is_the_writers_story()
+        return PATIENT if is_the_writer else UNSPECIFIED, self._verb
+
+    def _clause_with_the_subject(self) -> Word:
+        """A verb after "and" may share the subject of the one before."""
         clause = self._chain[-1]
         while not clause.below("subj") and clause.head and "conj" in clause.role and not self._is_first_person(clause):
             clause = clause.head
-        doers = [word for verb in [*self._chain, clause] for word in verb.below("subj") if word not in words.values()]
-        people = [(kind, word) for word in [*receivers, *owners, *doers] if (kind := self._rules.person(word.key))]
-        people = [(kind, word) for kind, word in people if kind != CLINICIAN]
-        others = [
-            (kind, w) for w in self._words if (kind := self._rules.person(w.key)) and kind not in (PATIENT, CLINICIAN)
+        return clause
+
+    def _receivers_and_owners(self) -> list[Word]:
+        words = self._match.words
+        verbs = [*self._chain, *(word for name, word in words.items() if name not in (VERB, DRUG, NEW))]
+        slots = [word for name, word in words.items() if name != VERB]
+        return [
+            *(word for verb in verbs for word in verb.below("obj", *self._rules["to_person"])),
+            *(word for slot in slots for word in slot.below("subj")),
+            *(word for slot in slots for word in slot.below("mod")),
         ]
-        if people:
-            # "Le" and "her" are whoever the clause, or else the sentence, also names.
-            named = [mark for mark in [*people, *others] if mark[0] != PATIENT and mark[1].key not in rules["pronoun"]]
-            return named[0] if named and people[0][1].key in rules["pronoun"] else people[0]
+
+    def _people(self, words: Iterable[Word]) -> list[Mark]:
+        """Those of the words that name someone who could be taking the drug."""
+        return [(kind, word) for word in words if (kind := self._rules.person(word.key)) and kind != CLINICIAN]
+
+    def _resolved(self, people: list[Mark], others: list[Mark]) -> Mark:
+        """The first of the `people`. "Le" and "her" are whoever the clause, or else the sentence, also names."""
+        pronouns = self._rules["pronoun"]
+        if people[0][1].key not in pronouns:
+            return people[0]
+        named = ((kind, word) for kind, word in [*people, *others] if kind != PATIENT and word.key not in pronouns)
+        return next(named, people[0])
+
+    def _is_told_of_oneself(self, clause: Word, doers: list[Word]) -> bool:
         if self._has_form("to_me", self._verb) or (self._is_first_person(clause) and self._has_form("past", clause)):
-            return PATIENT, self._verb
-        acts = self._match.rule.action in ACTIONS
-        if any(map(self._is_first_person, [*self._chain, clause])) and not doers:
-            return PATIENT, self._verb
-        if acts and any("PROPN" in word.features and not word.drug for word in doers):
-            return "Other", doers[0]
-        speaks = any(
-            self._rules.person(word.key) == PATIENT or ("VERB" in word.features and self._is_first_person(word))
-            for word in self._words
-        )
-        # Where subjects are otherwise spoken, "Started it yesterday" is the writer's own story.
-        speaks |= not rules.omits_subjects and (
-            "Aspect=Prog" in self._verb.features
-            or any(self._has_form("past", word) for word in [self._verb, *self._verb.below("aux")])
-        )
-        if not (others or reported or (acts and doers)) and speaks:
-            return PATIENT, self._verb
-        return UNSPECIFIED, self._verb
+            return True
+        return not doers and any(map(self._is_first_person, [*self._chain, clause]))
+
+    def _is_the_writers_story(self) -> bool:
+        """Whether the writer speaks in the sentence, or leaves out a subject as in "Started it yesterday"."""
+        for word in self._words:
+            if self._rules.person(word.key) == PATIENT or ("VERB" in word.features and self._is_first_person(word)):
+                return True
+        if self._rules.omits_subjects:
+            return False
+        is_past = any(self._has_form("past", word) for word in [self._verb, *self._verb.below("aux")])
+        return is_past or "Aspect=Prog" in self._verb.features

@@ -70,9 +70,12 @@ def _show(doc: Document, explain: bool) -> None:
             for key, item in (entity.value or {}).items()
             if item is not None
         )
-        coded = [f"{concept.code} {concept.name}" for concept in entity.concepts] + [value] * bool(value)
+        coded = [f"{concept.code} {concept.name}" for concept in entity.concepts]
+        if value:
+            coded.append(value)
         cells = [" ".join(entity.text.split()), entity.label, ", ".join(entity.attributes.values()), "\n".join(coded)]
-        cells += ["\n".join(reasons(doc, entity))] * explain
+        if explain:
+            cells.append("\n".join(reasons(doc, entity)))
         table.add_row(*(Text(_printable(cell), colour if place < 2 else "") for place, cell in enumerate(cells)))
     if sys.stdout.isatty():
         console.print(highlighted, end="\n\n")

@@ -10,7 +10,8 @@ from typing import Annotated
 
 import typer
 
-from medner.batch.run import Job, Summary, run_batch
+from medner.batch.account import Summary
+from medner.batch.run import Job, run_batch
 from medner.cli import common
 from medner.cli.job import JobOptions
 from medner.cli.privacy import Deidentify, PrivacyOptions

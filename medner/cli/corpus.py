@@ -43,7 +43,7 @@ def convert(
 
 
 def _documents(count: int) -> str:
-    return f"{count:,} document{'s' * (count != 1)}"
+    return "1 document" if count == 1 else f"{count:,} documents"
 
 
 def _print_losses(lost: Counter[str]) -> None:

@@ -64,10 +64,7 @@ def evaluate(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the report.", rich_help_panel=_MORE)] = False,
 ) -> None:
     """Score entities, attributes, relations and codes against a reference."""
-    if against and against_model:
-        raise MednerError("give either --against or --against-model")
-    if annotators and (not pred or against or against_model):
-        raise MednerError("--agreement needs the second annotator's work as --pred, and no other system")
+    _check_systems(pred, against, against_model, annotators)
     if report and report.exists() and not overwrite:
         raise MednerError(f"{report} already exists; choose another name, or add --overwrite")
     names, settings = _renaming(rename or []), common.settings(context)
@@ -83,7 +80,7 @@ def evaluate(
         _relabel(documents, names)
 
     labels = labels_of(reference) if own_labels else None
-    matchings = [STRICT, *[OVERLAP] * (overlap or annotators), *[FLAT] * flat]
+    matchings = [name for name, asked in {STRICT: True, OVERLAP: overlap or annotators, FLAT: flat}.items() if asked]
     attributes = attribute_names([*reference, *systems[0]] if annotators else reference)
     computed = (STRICT, OVERLAP, FLAT) if report else matchings
     each, *other = (list(score_each(reference, system, labels, computed, attributes)) for system in systems)
@@ -102,6 +99,13 @@ def evaluate(
         with private_as([gold], report):
             save(report, report_page(rows, analysis, about, ANNOTATORS if annotators else SYSTEM))
         common.say(f"The report is in {report}. It quotes the texts.")
+
+
+def _check_systems(pred: Path | None, against: Path | None, against_model: str | None, annotators: bool) -> None:
+    if against and against_model:
+        raise MednerError("give either --against or --against-model")
+    if annotators and (not pred or against or against_model):
+        raise MednerError("--agreement needs the second annotator's work as --pred, and no other system")
 
 
 def _predictions(

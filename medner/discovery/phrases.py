@@ -68,31 +68,50 @@ def _runs(tokens: Tokens, language: Language) -> Iterator[list[Part]]:
 
 def _part(tokens: Tokens, i: int, language: Language, after_word: bool) -> Part:
     """What is written without a space stays together: "HbA1c", "anti-TNF", "Crohn's"."""
-    keys, key, stop = tokens.keys, tokens.keys[i], i + 1
-    if not key.isalnum():
+    if not tokens.keys[i].isalnum():
+        return Part(i, i + 1, Kind.BREAK)
+    stop = _end_of_joined(tokens, i)
+    if stop - i > _MOST_TOKENS or tokens.ends[stop - 1] - tokens.starts[i] > _MOST_LETTERS:
         return Part(i, stop, Kind.BREAK)
+    if stop - i > 1:
+        return Part(i, stop, _kind_of_joined(tokens.keys[i:stop], language))
+    if tokens.keys[i] in language.numbered and _is_an_ordinal(tokens, stop, language):
+        return Part(i, stop + 1, Kind.TAG)
+    return Part(i, stop, _kind_of_token(tokens, i, language, after_word))
+
+
+def _end_of_joined(tokens: Tokens, i: int) -> int:
+    keys, stop = tokens.keys, i + 1
     while _adjoins(tokens, stop) and (
         keys[stop].isalnum() or (keys[stop] in "-'" and _adjoins(tokens, stop + 1) and keys[stop + 1].isalnum())
     ):
         stop += 1
-    if stop - i > _MOST_TOKENS or tokens.ends[stop - 1] - tokens.starts[i] > _MOST_LETTERS:
-        return Part(i, stop, Kind.BREAK)
-    if stop - i > 1:
-        amount = key.isdigit() and not (keys[i + 1] == "-" and keys[i + 2].isalpha() and stop - i == 3)
-        contraction = "'" in keys[i:stop] and (key in language.breaks or keys[stop - 1] != "s")
-        unit = key in language.breaks and keys[i + 1] != "-"
-        return Part(i, stop, Kind.BREAK if amount or contraction or unit else Kind.WORD)
-    if key in language.numbered and stop < len(keys) and tokens.gaps[stop] == Gap.SPACE:
-        letter_is_a_word = keys[stop] in language.breaks and tokens.words[stop].islower()
-        if _ORDINAL.fullmatch(keys[stop]) and not letter_is_a_word:
-            return Part(i, stop + 1, Kind.TAG)
+    return stop
+
+
+def _kind_of_joined(keys: list[str], language: Language) -> Kind:
+    amount = keys[0].isdigit() and not (len(keys) == 3 and keys[1] == "-" and keys[2].isalpha())
+    contraction = "'" in keys and (keys[0] in language.breaks or keys[-1] != "s")
+    unit = keys[0] in language.breaks and keys[1] != "-"
+    return Kind.BREAK if amount or contraction or unit else Kind.WORD
+
+
+def _is_an_ordinal(tokens: Tokens, i: int, language: Language) -> bool:
+    if i == len(tokens) or tokens.gaps[i] != Gap.SPACE:
+        return False
+    letter_is_a_word = tokens.keys[i] in language.breaks and tokens.words[i].islower()
+    return bool(_ORDINAL.fullmatch(tokens.keys[i])) and not letter_is_a_word
+
+
+def _kind_of_token(tokens: Tokens, i: int, language: Language, after_word: bool) -> Kind:
+    key = tokens.keys[i]
     if key in language.links:
-        return Part(i, stop, Kind.LINK)
+        return Kind.LINK
     if len(key) == 1:
         names = after_word and key in "abcdek" and tokens.words[i].isupper() and not tokens.words[i - 1].isupper()
-        return Part(i, stop, Kind.TAG if names else Kind.BREAK)
+        return Kind.TAG if names else Kind.BREAK
     verb = language.verbs.match(unicodedata.normalize("NFC", tokens.words[i].lower()))
-    return Part(i, stop, Kind.BREAK if verb or key.isdigit() or key in language.breaks else Kind.WORD)
+    return Kind.BREAK if verb or key.isdigit() or key in language.breaks else Kind.WORD
 
 
 def _adjoins(tokens: Tokens, i: int) -> bool:

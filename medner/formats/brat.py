@@ -1,5 +1,6 @@
 """BRAT standoff: entities, attributes, relations, codes and values."""
 
+import codecs
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -114,14 +115,19 @@ def _read_link(
     named = [entity for key in keys if (entity := entities[key])]
     if len(named) < len(keys):
         return
-    entity = named[0]
+    if sort == "R":
+        head, dependent = named
+        reading.doc.relations.append(Relation(kind, head, dependent))
+    else:
+        _describe(reading, named[0], sort, kind, arguments, tail)
+
+
+def _describe(reading: Reading, entity: Entity, sort: str, kind: str, arguments: list[str], tail: str) -> None:
+    """Read an attribute (A or M), a normalisation (N) or a note (#)."""
     if sort in "AM":
         value = " ".join(arguments[1:2])
         if entity.attributes.setdefault(kind, value) != value:
             reading.left_out["second values of an attribute"] += 1
-    elif sort == "R":
-        head, dependent = named
-        reading.doc.relations.append(Relation(kind, head, dependent))
     elif sort == "N":
         system, code = arguments[1].split(":", 1)
         entity.concepts.append(Concept(system, code, tail))
@@ -136,7 +142,7 @@ def _read_link(
 def brat_text(path: Path) -> str:
     """brat counts a byte-order mark as a character."""
     text = read_text(path)
-    return "\ufeff" * path.read_bytes().startswith(b"\xef\xbb\xbf") + text
+    return "\ufeff" + text if path.read_bytes().startswith(codecs.BOM_UTF8) else text
 
 
 def declared_names(conf: Path) -> dict[str, set[str]]:

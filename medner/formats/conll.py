@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from medner.document import Document
+from medner.document import Document, Entity
 from medner.formats.reading import Reading, numbered_lines
 from medner.text.attribute_spans import ATTRIBUTE_OF_LABEL
 from medner.text.keys import TOKEN
@@ -37,12 +37,19 @@ def to_conll(doc: Document) -> str:
     openings = {start for start, _ in doc.sentences[1:]}
     lines = []
     for (start, end), (tag, entity) in zip(spans, tagged(spans, doc.entities), strict=True):
-        marks = entity and [
-            entity.attributes[name] for name in ("Assertion", "Subject", "Status") if name in entity.attributes
-        ]
-        context = "_" if entity is None else "Affirmed" if entity.affirmed else "|".join(marks or ["Unaffirmed"])
-        lines.append("\n" * (start in openings) + f"{doc.text[start:end]}\t{start}\t{end}\t{context}\t{tag}\n")
+        if start in openings:
+            lines.append("\n")
+        lines.append(f"{doc.text[start:end]}\t{start}\t{end}\t{_context(entity)}\t{tag}\n")
     return "".join(lines)
+
+
+def _context(entity: Entity | None) -> str:
+    if entity is None:
+        return "_"
+    if entity.affirmed:
+        return "Affirmed"
+    marks = [entity.attributes[name] for name in ("Assertion", "Subject", "Status") if name in entity.attributes]
+    return "|".join(marks or ["Unaffirmed"])
 
 
 class Row(NamedTuple):
@@ -64,7 +71,9 @@ def _cells(line: str) -> list[str]:
     if "\t" in line.strip(" \t"):
         # A spreadsheet saves a quotation mark as four.
         return ['"' if cell == '"' * 4 else cell.strip(" ") for cell in line.rstrip(" \t").split("\t")]
-    return [""] * (line[0] in " \t" and len(line.split()) == 1) + re.split(" +", line.strip(" \t"))
+    cells = re.split(" +", line.strip(" \t"))
+    is_a_tagged_space = line[0] in " \t" and len(line.split()) == 1
+    return ["", *cells] if is_a_tagged_space else cells
 
 
 def is_conll(content: str) -> bool:
@@ -112,45 +121,78 @@ def read_tagged(reading: Reading, sentences: Sequence[Sequence[Row]]) -> None:
 
     Without offsets, a space goes between tokens and a line break between sentences.
     """
-    doc, rows = reading.doc, [row for sentence in sentences for row in sentence]
-    placed = all(row.offsets for row in rows)
-    pieces: list[str] = []
-    found: list[tuple[str, int, int, Row]] = []
-    reached, inside = 0, None
+    rebuilder = _Rebuilder(reading, has_offsets=all(row.offsets for sentence in sentences for row in sentence))
     for sentence in sentences:
-        opens = None
-        inside = inside if placed else None
-        for row in sentence:
-            word, tag = row.cells[0], _TAG.fullmatch(row.cells[-1])
+        rebuilder.add_sentence(sentence)
+    rebuilder.finish()
+
+
+class _Mention(NamedTuple):
+    label: str
+    start: int
+    end: int
+    first_row: Row
+
+
+class _Rebuilder:
+    """Puts a document together, a token at a time."""
+
+    def __init__(self, reading: Reading, has_offsets: bool) -> None:
+        self._reading, self._has_offsets = reading, has_offsets
+        self._pieces: list[str] = []
+        self._length = 0
+        self._mentions: list[_Mention] = []
+        self._open_label: str | None = None  # of the mention that the next token may continue
+
+    def add_sentence(self, rows: Sequence[Row]) -> None:
+        if not self._has_offsets:
+            self._open_label = None
+        starts: list[int] = []
+        for row in rows:
+            tag = _TAG.fullmatch(row.cells[-1])
             if not tag or len(row.cells) < 2:
-                reading.faults.append(f"{reading.place(row.line)}: not a token followed by a tag such as O or B-DISO")
-                continue
-            if not word.strip():
-                continue
-            start, end = (placed and row.offsets) or ((start := reached + bool(pieces)), start + len(word))
-            if not (0 <= start - reached <= _WIDEST_GAP and end - start == len(word)):
-                reading.faults.append(f"{reading.place(row.line)}: its offsets do not fit its token")
-                continue
-            gap = " " * (start - reached)
-            pieces += ["\n" + gap[1:] if gap and pieces and opens is None else gap, word]
-            opens, reached = start if opens is None else opens, end
-            position, label = (tag[1] or "O").upper(), tag[2]
-            if label and label == inside and position in "IEL":
-                found[-1] = (label, found[-1][1], end, found[-1][3])
-            elif label:
-                found.append((label, start, end, row))
-            inside = label if position in "BI" else None
-            if any(cell.startswith("B-") for cell in row.cells[1:-1]):
-                reading.left_out["tags outside the last column"] += 1
-        if opens is not None:
-            doc.sentences.append((opens, reached))
-    doc.text = "".join(pieces)
-    for label, start, end, row in found:
-        doc.entities.append(entity := doc.entity(label, [(start, end)]))
-        if row.line:
-            reading.lines[entity] = row.line
-        if placed and len(row.cells) == 5:
-            marks = row.cells[3].split("|")
-            entity.attributes = {_CONTEXT[mark]: mark for mark in marks if mark in _CONTEXT}
-            entity.incidental = entity.affirmed and marks[0] in ("Unaffirmed", *_CONTEXT)
-    doc.settle()
+                self._fault(row, "not a token followed by a tag such as O or B-DISO")
+            elif row.cells[0].strip() and (span := self._add_word(row, opens_sentence=not starts)):
+                starts.append(span[0])
+                self._add_tag(row, (tag[1] or "O").upper(), tag[2], *span)
+        if starts:
+            self._reading.doc.sentences.append((starts[0], self._length))
+
+    def _fault(self, row: Row, fault: str) -> None:
+        self._reading.faults.append(f"{self._reading.place(row.line)}: {fault}")
+
+    def _add_word(self, row: Row, opens_sentence: bool) -> tuple[int, int] | None:
+        word, start = row.cells[0], self._length + 1 if self._pieces else 0
+        start, end = row.offsets if self._has_offsets and row.offsets else (start, start + len(word))
+        if not (0 <= start - self._length <= _WIDEST_GAP and end - start == len(word)):
+            self._fault(row, "its offsets do not fit its token")
+            return None
+        gap = " " * (start - self._length)
+        if gap and self._pieces and opens_sentence:
+            gap = "\n" + gap[1:]
+        self._pieces += [gap, word]
+        self._length = end
+        return start, end
+
+    def _add_tag(self, row: Row, position: str, label: str | None, start: int, end: int) -> None:
+        if label and label == self._open_label and position in "IEL":
+            self._mentions[-1] = self._mentions[-1]._replace(end=end)
+        elif label:
+            self._mentions.append(_Mention(label, start, end, row))
+        self._open_label = label if position in "BI" else None
+        if any(cell.startswith("B-") for cell in row.cells[1:-1]):
+            self._reading.left_out["tags outside the last column"] += 1
+
+    def finish(self) -> None:
+        doc = self._reading.doc
+        doc.text = "".join(self._pieces)
+        for label, start, end, row in self._mentions:
+            entity = doc.entity(label, [(start, end)])
+            doc.entities.append(entity)
+            if row.line:
+                self._reading.lines[entity] = row.line
+            if self._has_offsets and len(row.cells) == 5:
+                marks = row.cells[3].split("|")
+                entity.attributes = {_CONTEXT[mark]: mark for mark in marks if mark in _CONTEXT}
+                entity.incidental = entity.affirmed and marks[0] in ("Unaffirmed", *_CONTEXT)
+        doc.settle()

@@ -63,20 +63,26 @@ def scan_corpus(
         name = place.as_posix()
         if place.name in skip or name in skip or (_suffix(file) in _POORER and name in seen):
             continue
-        try:
-            readings = list(_read_file(file, (texts or {}).get(name), asked=file == path))
-        except MednerError as error:
-            readings = [Reading(Document(""), "", str(file), faults=[str(error)])]
-        for number, reading in enumerate(readings, 1):
-            if reading.files:
-                reading.doc.id = name
-            elif reading.doc.id is None and reading.format != "jsonl":
-                reading.doc.id = f"{name}-{number}" if len(readings) > 1 else name
+        for reading in _named_readings(file, name, (texts or {}).get(name), asked=file == path):
             if reading.doc.id is None or reading.doc.id not in skip:
                 seen.add(reading.doc.id)
                 yield reading
     if not seen:
         raise MednerError(f"{path} holds no annotated documents in {READ_FORMATS}")
+
+
+def _named_readings(file: Path, name: str, text: str | None, asked: bool) -> list[Reading]:
+    """A document that is a file, or has no id of its own, takes the file's `name`."""
+    try:
+        readings = list(_read_file(file, text, asked))
+    except MednerError as error:
+        readings = [Reading(Document(""), "", str(file), faults=[str(error)])]
+    for number, reading in enumerate(readings, 1):
+        if reading.files:
+            reading.doc.id = name
+        elif reading.doc.id is None and reading.format != "jsonl":
+            reading.doc.id = f"{name}-{number}" if len(readings) > 1 else name
+    return readings
 
 
 def corpus_files(folder: Path) -> list[Path]:
@@ -116,19 +122,23 @@ def _read_file(file: Path, text: str | None, asked: bool) -> Iterator[Reading]:
     elif suffix in (".arrow", ".parquet"):
         yield from datasets.parse_table(file)
     elif suffix != ".txt" or not sibling(file, ".ann"):
-        data = _content(file)
-        try:
-            content = decode(data)
-        except MednerError as error:
-            if suffix in _ANY_TEXT and not asked:
-                return
-            raise MednerError(f"{source}: {error}") from None
-        if suffix in _JSON:
-            yield from _read_json(file, content)
-        elif suffix == ".pubtator" or pubtator.is_pubtator(content):
-            yield from pubtator.parse_pubtator(content, source)
-        elif suffix in _CONLL or conll.is_conll(content):
-            yield from conll.parse_conll(content, source)
+        yield from _read_text_file(file, asked)
+
+
+def _read_text_file(file: Path, asked: bool) -> Iterator[Reading]:
+    suffix, source, data = _suffix(file), str(file), _content(file)
+    try:
+        content = decode(data)
+    except MednerError as error:
+        if suffix in _ANY_TEXT and not asked:
+            return
+        raise MednerError(f"{source}: {error}") from None
+    if suffix in _JSON:
+        yield from _read_json(file, content)
+    elif suffix == ".pubtator" or pubtator.is_pubtator(content):
+        yield from pubtator.parse_pubtator(content, source)
+    elif suffix in _CONLL or conll.is_conll(content):
+        yield from conll.parse_conll(content, source)
 
 
 def _content(file: Path) -> bytes:

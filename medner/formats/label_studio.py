@@ -39,13 +39,9 @@ def read_task(reading: Reading, task: Mapping[str, Any]) -> None:
     doc.text = data[_TEXT] if _TEXT in data else max((v for v in data.values() if isinstance(v, str)), key=len)
     if not isinstance(doc.text, str):
         raise TypeError
-    made = [item for item in task.get("annotations") or task.get("completions") or [] if not item.get("was_cancelled")]
-    reading.left_out["earlier annotations of a task"] += len(made[1:])
-    versions = made or [item for item in task.get("predictions") or [] if isinstance(item, dict)]
-    results = versions[-1]["result"] if versions else []
     regions: dict[str, list[Entity]] = {}
     utf16 = Utf16(doc.text)
-    for result in sorted(results, key=lambda result: result["type"] != "labels"):
+    for result in sorted(_latest_results(reading, task), key=lambda result: result["type"] != "labels"):
         value = result.get("value", {})
         if result["type"] == "labels" and value["labels"]:
             span = _span(doc, value, utf16)
@@ -62,6 +58,13 @@ def read_task(reading: Reading, task: Mapping[str, Any]) -> None:
         else:
             reading.left_out["results that are no labelled span, attribute or relation"] += 1
     doc.settle()
+
+
+def _latest_results(reading: Reading, task: Mapping[str, Any]) -> list[dict[str, Any]]:
+    made = [item for item in task.get("annotations") or task.get("completions") or [] if not item.get("was_cancelled")]
+    reading.left_out["earlier annotations of a task"] += len(made[1:])
+    versions = made or [item for item in task.get("predictions") or [] if isinstance(item, dict)]
+    return list(versions[-1]["result"]) if versions else []
 
 
 def _span(doc: Document, value: Mapping[str, Any], utf16: Utf16) -> tuple[int, int]:

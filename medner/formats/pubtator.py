@@ -88,24 +88,32 @@ def _read_line(reading: Reading, number: int, line: str) -> None:
     if heading:
         doc.text += f" {heading[3]}" if heading[3] else ""
     elif fields[0].lstrip("-").isdigit():
-        start, end, surface, label, codes = [*fields, ""][:5]
-        if not label.strip():
-            raise ValueError
-        entity = doc.entity(label.strip(), [(int(start), int(end))], concepts=list(_concepts(codes)))
-        # The NCBI's tools write a quotation mark in a mention as a space.
-        if surface.replace('"', " ").split() != entity.text.replace('"', " ").split():
-            raise MednerError(SHIFTED)
-        doc.entities.append(entity)
-        reading.lines[entity] = number
-        if any(fields[5:]):
-            reading.left_out["parts of composite mentions"] += 1
+        _read_mention(reading, number, fields)
     else:
-        label, head, tail = fields[:3]
-        if len(fields) > 4 or not label.strip():
-            raise ValueError
-        if any(fields[3:]):
-            reading.left_out["notes on relations"] += 1
-        doc.records.setdefault(_DOCUMENT_RELATIONS, []).append({"label": label, "head": head, "tail": tail})
+        _read_relation(reading, fields)
+
+
+def _read_mention(reading: Reading, number: int, fields: list[str]) -> None:
+    start, end, surface, label, codes = [*fields, ""][:5]
+    if not label.strip():
+        raise ValueError
+    entity = reading.doc.entity(label.strip(), [(int(start), int(end))], concepts=list(_concepts(codes)))
+    # The NCBI's tools write a quotation mark in a mention as a space.
+    if surface.replace('"', " ").split() != entity.text.replace('"', " ").split():
+        raise MednerError(SHIFTED)
+    reading.doc.entities.append(entity)
+    reading.lines[entity] = number
+    if any(fields[5:]):
+        reading.left_out["parts of composite mentions"] += 1
+
+
+def _read_relation(reading: Reading, fields: list[str]) -> None:
+    label, head, tail = fields[:3]
+    if len(fields) > 4 or not label.strip():
+        raise ValueError
+    if any(fields[3:]):
+        reading.left_out["notes on relations"] += 1
+    reading.doc.records.setdefault(_DOCUMENT_RELATIONS, []).append({"label": label, "head": head, "tail": tail})
 
 
 def _concepts(codes: str) -> Iterator[Concept]:

@@ -53,7 +53,9 @@ def _concatenate(parts: Iterable[bytes], out: IO[bytes]) -> None:
 
 def _as_array(parts: Iterable[bytes], out: IO[bytes]) -> None:
     out.write(b"[")
-    out.writelines(b"%s\n%s" % (b"," * (place > 0), part) for place, part in enumerate(parts))
+    for place, part in enumerate(parts):
+        out.write(b",\n" if place else b"\n")
+        out.write(part)
     out.write(b"\n]\n")
 
 

@@ -7,11 +7,13 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from medner.coding.linking.guard import Guard
 from medner.coding.stage import Coding
 from medner.coding.terminology.library import DEFAULT, open_lexicon
 from medner.coding.terminology.loose import Loosener
+from medner.coding.terminology.store import Store
 from medner.config import AUTO, NO_MODEL, Config
 from medner.context.incidental import mark_incidental
 from medner.context.sections import clear_headings
@@ -30,23 +32,34 @@ from medner.pipeline.runner import Pipeline
 from medner.pipeline.selection import Select
 from medner.pipeline.steps import rule_steps
 from medner.recognition.merge import merge
+from medner.recognition.model import ModelStage
 from medner.recognition.neural.scheme import Scheme
+from medner.recognition.terms import TermMatches
 from medner.recognition.vote import vote
 from medner.rules.loading import has_rules, languages, load_rules, load_segmenter, rules_fingerprint
 from medner.rules.schema import ATTRIBUTE_OF, NO_ENTITY, UNMARKED, RuleBook
 from medner.text.external_sentences import ExternalSentences
 from medner.text.tokens import Segmenter, Tokens
 
+if TYPE_CHECKING:
+    from medner.recognition.llm.stage import LlmStage
+
 _GPU_CHARACTERS = 200_000
 
 
 def assemble(config: Config) -> Pipeline:
-    """Rule files and lexicons are read first, so that a mistake in them shows before any model loads."""
     if config.lang == AUTO:
         default_first = dict.fromkeys([Config.lang, *languages()])
         return by_language([assemble(replace(config, lang=lang)) for lang in default_first])
     if config.llm and not has_rules(config.lang):
         return _llm_alone(config)
+    pipeline = _with_rules(config)
+    _check_labels(pipeline)
+    return pipeline
+
+
+def _with_rules(config: Config) -> Pipeline:
+    """Rule files and lexicons are read first, so that a mistake in them shows before any model loads."""
     shipped = config.lang in languages()
     own_rules = [Path(path) for path in config.rules]
     book = load_rules(config.lang, own_rules)
@@ -55,22 +68,13 @@ def assemble(config: Config) -> Pipeline:
     segment = _segmenter(config, load_segmenter(config.lang))
     llm = llm_stage(config, segment, asks_context=config.context == "model") if config.llm else None
     device = choose_device(config.device)
-    names = [name for name in config.model if name != NO_MODEL and (shipped or name != DEFAULT)]
-    loaded = [load_model(name, config.lang, device) for name in names]
-    models = [stage for stage, _ in loaded]
-    matchers = list(term_matchers(stores, bool(models or llm)))
-    known = frozenset().union(*(model.labels for model in models), llm.labels if llm else ())
+    models = _load_models(config, device)
+    matchers = list(term_matchers(stores, bool(models.stages or llm)))
+
+    known = models.labels | llm.labels if llm else models.labels
     labels = known.union(*(labels for _, labels in matchers), *(stage.labels for stage in own_stages))
-    likes = {name: label.like for name, label in llm.extract.task.labels.items()} if llm else {}
-    # Nothing says what a user's own label means, so it is denied and doubted wherever a disorder would be.
-    own = labels - SCHEME | {
-        UNLABELLED_TERM for stage, found in matchers if stage.trust == "override" and UNLABELLED_TERM in found
-    }
-    book.extend_labels(
-        dict.fromkeys(sorted(own), "DISO") | {name: like for name, like in likes.items() if name not in SCHEME}
-    )
-    tables: list[AnyTable] = [*TABLES, *(table for table in OPTIONAL_TABLES if getattr(config, table.name))]
-    tables += [table for stage in own_stages for table in stage.tables]
+    book.extend_labels(_own_labels(labels, matchers, llm))
+    tables = _tables(config, own_stages)
     steps = [
         *(Step(f"terms of {stage.name}", stage) for stage, _ in matchers),
         *rule_steps(book, config.context, known, [Step(stage.name, stage) for stage in own_stages]),
@@ -80,21 +84,66 @@ def assemble(config: Config) -> Pipeline:
     ]
     if config.headings == "marked":
         steps = [step for step in steps if step.run is not clear_headings]
-    inventory = _inventory(book, labels, [scheme for _, scheme in loaded if scheme])
-    at_once = _GPU_CHARACTERS if device == "cuda" else 0
-    fingerprints = {
-        **{f"model {name}": stage.fingerprint for name, stage in zip(names, models, strict=True)},
-        **{f"lexicon {store.name}": store.meta["fingerprint"] for store in stores},
-        **{f"stage {stage.name}": stage.fingerprint for stage in own_stages},
-        "rules": rules_fingerprint(config.lang, own_rules),
-    }
-    order = book.parts["date_order"]
-    pipeline = Pipeline(config, segment, models, steps, tables, inventory, fingerprints, at_once, order)
+    pipeline = Pipeline(
+        config,
+        segment,
+        models.stages,
+        steps,
+        tables,
+        inventory=_inventory(book, labels, models.schemes),
+        fingerprints={
+            **models.fingerprints,
+            **_fingerprints_of(stores),
+            **{f"stage {stage.name}": stage.fingerprint for stage in own_stages},
+            "rules": rules_fingerprint(config.lang, own_rules),
+        },
+        characters_at_once=_GPU_CHARACTERS if device == "cuda" else 0,
+        date_order=book.parts["date_order"],
+    )
     if config.behaviour:
         pipeline = with_behaviour(pipeline)
-    pipeline = with_llm(pipeline, llm) if llm else pipeline
-    _check_labels(pipeline)
-    return pipeline
+    return with_llm(pipeline, llm) if llm else pipeline
+
+
+class _Models(NamedTuple):
+    stages: list[ModelStage]
+    schemes: list[Scheme]  # a Hugging Face tagger has none
+    labels: frozenset[str]
+    fingerprints: dict[str, str]
+
+
+def _load_models(config: Config, device: str) -> _Models:
+    """A language of the user's own has no default model."""
+    absent = {NO_MODEL} if config.lang in languages() else {NO_MODEL, DEFAULT}
+    names = [name for name in config.model if name not in absent]
+    loaded = [load_model(name, config.lang, device) for name in names]
+    stages = [stage for stage, _ in loaded]
+    return _Models(
+        stages,
+        [scheme for _, scheme in loaded if scheme],
+        frozenset().union(*(stage.labels for stage in stages)),
+        {f"model {name}": stage.fingerprint for name, stage in zip(names, stages, strict=True)},
+    )
+
+
+def _own_labels(
+    labels: frozenset[str], matchers: list[tuple[TermMatches, set[str]]], llm: LlmStage | None
+) -> dict[str, str]:
+    """Each of the user's own labels, with the label whose context rules it follows: DISO, unless a task says."""
+    own = set(labels - SCHEME)
+    if any(stage.trust == "override" and UNLABELLED_TERM in found for stage, found in matchers):
+        own.add(UNLABELLED_TERM)
+    asked = llm.extract.task.labels if llm else {}
+    return dict.fromkeys(sorted(own), "DISO") | {name: asked[name].like for name in asked if name not in SCHEME}
+
+
+def _tables(config: Config, own_stages: list[OwnStage]) -> list[AnyTable]:
+    optional = [table for table in OPTIONAL_TABLES if getattr(config, table.name)]
+    return [*TABLES, *optional, *(table for stage in own_stages for table in stage.tables)]
+
+
+def _fingerprints_of(stores: list[Store]) -> dict[str, str]:
+    return {f"lexicon {store.name}": store.meta["fingerprint"] for store in stores}
 
 
 def _check_labels(pipeline: Pipeline) -> None:
@@ -127,9 +176,8 @@ def _llm_alone(config: Config) -> Pipeline:
         Step("facts", Facts(TABLES, RuleBook(config.lang)), derived=True),
         *_selection(config),
     ]
-    fingerprints = {f"lexicon {store.name}": store.meta["fingerprint"] for store in stores}
     nothing = Inventory(frozenset(), {}, frozenset())
-    return with_llm(Pipeline(config, segment, [], steps, TABLES, nothing, fingerprints), llm)
+    return with_llm(Pipeline(config, segment, [], steps, TABLES, nothing, _fingerprints_of(stores)), llm)
 
 
 def _selection(config: Config) -> list[Step]:

@@ -84,4 +84,4 @@ def message_text(message: str) -> Shown:
     escapes = {".br": "\n", ".sp": "\n", "F": "|", "S": "^", "T": "&", "R": "~", "E": "\\", "H": "", "N": ""}
     text = "\n".join(lines).replace("~", "\n")
     text = re.sub(r"\\(\.br|\.sp|[FSTREHN])\\", lambda found: escapes[found[1]], text)
-    return Shown(text, ("the message's coded and numeric results were not read",) * bool(others))
+    return Shown(text, ("the message's coded and numeric results were not read",) if others else ())

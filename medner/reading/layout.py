@@ -1,70 +1,16 @@
 """Lines on pages, back to the text that was typed: its paragraphs and columns, without headers in its sentences."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import partial
-from itertools import chain, groupby, pairwise, takewhile, zip_longest
+from itertools import groupby, pairwise
 from statistics import median
 from typing import NamedTuple
 
+from medner.reading.margins import take_margins
+from medner.reading.pages import BLANK_LINE, FOOTER, HEADER, Line, Page, Word
 from medner.reading.shown import between
 
-HEADER, FOOTER = _SIDES = "header", "footer"
-_MARGIN, _OUTER_MARGIN = 0.2, 0.07  # of a page's height
-_BLANK_LINE = 1.5  # times the usual step from line to line
-_PAGE_NUMBER = re.compile(r"(?:[^\W\d]+\.? )?\d{1,3} ?(?:/|[^\W\d]{2}) ?\d{1,3}|(?:[^\W\d]+\.? |- )?\d{1,3}(?: -)?")
 _STARTS_AFRESH = re.compile(r"[-–•·*◦▪●☐☒]\s|\d{1,2}[.)]-?\s|[A-ZÀ-Þ][^.,:;]{0,40}:(?!\d)")
-
-
-class Word(NamedTuple):
-    """In points, from the bottom left of the page."""
-
-    text: str
-    left: float
-    right: float
-    bottom: float
-    top: float
-
-
-class Line:
-    def __init__(self, words: list[Word]) -> None:
-        self.words = words
-        longest = max(words, key=lambda word: len(word.text))  # a bullet's or an exponent's font would mislead
-        self.left, self.right, self.bottom = words[0].left, words[-1].right, longest.bottom
-        self.height = max(longest.top - longest.bottom, 1)
-        spaces = [after.left - before.right for before, after in pairwise(words)]
-        # The places of the words that start a new cell or column. Justified text widens all its spaces alike.
-        narrowest = min(spaces, default=0) if len(spaces) > 3 else 0
-        wide = max(self.height, 2 * narrowest if narrowest < 2 * self.height else 0)
-        self.cuts = [place for place, space in enumerate(spaces, 1) if space > wide and len(words[place - 1].text) > 1]
-        self.text = "\t".join(" ".join(word.text for word in cell) for cell in self.cells())
-
-    def cells(self) -> list[list[Word]]:
-        return [self.words[start:stop] for start, stop in pairwise([0, *self.cuts, len(self.words)])]
-
-    @property
-    def is_unfinished(self) -> bool:
-        return not self.text.endswith((".", ":", ";", "?", "!"))
-
-    @property
-    def goes_on(self) -> bool:
-        return self.text[0].islower()
-
-
-@dataclass
-class Page:
-    width: float
-    bottom: float
-    top: float
-    lines: list[Line] = field(default_factory=list)  # in the order in which they were drawn
-    struck: list[Line] = field(default_factory=list)
-    sideways: list[str] = field(default_factory=list)
-
-    def margin_of(self, line: Line, margin: float) -> str | None:
-        share = (line.bottom - self.bottom) / max(self.top - self.bottom, 1)
-        return HEADER if share > 1 - margin else FOOTER if share < margin else None
 
 
 class _Placed(NamedTuple):
@@ -74,7 +20,7 @@ class _Placed(NamedTuple):
 
 
 def flowing_text(pages: Sequence[Page]) -> str:
-    margins = _take_margins(pages)
+    margins = take_margins(pages)
     blocks: list[str] = []
     # A page that is turned has no geometry to go by.
     for is_turned, run in groupby(pages, lambda page: len(page.sideways) > len(page.lines)):
@@ -84,77 +30,8 @@ def flowing_text(pages: Sequence[Page]) -> str:
             upright = list(run)
             blocks.append("".join(_joined(_placed(upright))))
             margins[FOOTER] += [text for page in upright for text in page.sideways]
-    headers, footers = ("\n".join(dict.fromkeys(margins[side])) + "\n" for side in _SIDES)
+    headers, footers = ("\n".join(dict.fromkeys(margins[side])) + "\n" for side in (HEADER, FOOTER))
     return between([headers], "\n".join(blocks).strip() + "\n", [footers]).strip()
-
-
-def _take_margins(pages: Sequence[Page]) -> dict[str, list[str]]:
-    """Take running headers and footers off the pages. Only page numbers are lost."""
-    apart = [{side: _set_apart(page, side, _MARGIN) for side in _SIDES} for page in pages]
-    pages_with = Counter(shape for sides in apart for shape in {_shape(line) for line in chain(*sides.values())})
-
-    in_body = {line.text for page in pages for line in page.lines if not page.margin_of(line, _MARGIN)}
-
-    def is_running(line: Line, number: int) -> bool:
-        """A template repeats its own lines too, and one of them can top two pages."""
-        is_template = line.text in in_body and not pages[number - 1].margin_of(line, _OUTER_MARGIN)
-        repeats = pages_with[_shape(line)] >= max(2, len(pages) // 2)
-        return (repeats and not is_template and not line.text.endswith(":")) or _is_page_number(line, number)
-
-    taken: dict[str, list[str]] = {HEADER: [], FOOTER: []}
-    for number, (page, sides) in enumerate(zip(pages, apart, strict=True), 1):
-        for side, inwards in sides.items():
-            running = list(takewhile(partial(is_running, number=number), inwards))
-            page.lines = [line for line in page.lines if line not in running]
-            downwards = running if side == HEADER else running[::-1]
-            taken[side] += [line.text for line in downwards if not _is_page_number(line, number)]
-    for page in pages:
-        # A header that was drawn after the body would otherwise end the page's last sentence.
-        if (top := _set_apart(page, HEADER, _OUTER_MARGIN)) and page.lines[0] not in top:
-            page.lines = [line for line in page.lines if line not in top]
-            taken[HEADER] += [line.text for line in top]
-    for before, after in pairwise(pages):
-        for side, line in _interrupting(before, after):
-            (after if side == HEADER else before).lines.remove(line)
-            taken[side].append(line.text)
-    return taken
-
-
-def _shape(line: Line) -> tuple[str, int]:
-    return re.sub(r"\d+", "0", line.text), round(line.bottom / 10)
-
-
-def _is_page_number(line: Line, number: int) -> bool:
-    return bool(_PAGE_NUMBER.fullmatch(line.text)) and int(re.findall(r"\d+", line.text)[0]) == number
-
-
-def _set_apart(page: Page, side: str, margin: float) -> list[Line]:
-    """The lines in the top or bottom margin that a gap parts from the rest, from the edge inwards."""
-    inwards = sorted(page.lines, key=lambda line: line.bottom, reverse=side == HEADER)
-    count = 0
-    for place, (line, following) in enumerate(zip_longest(inwards, inwards[1:]), 1):
-        if page.margin_of(line, margin) != side:
-            break
-        if not following or abs(line.bottom - following.bottom) > _BLANK_LINE * min(line.height, following.height):
-            count = place
-    return inwards[:count]
-
-
-def _interrupting(before: Page, after: Page) -> list[tuple[str, Line]]:
-    """A header or footer that does not repeat still shows when a sentence runs on across it."""
-    apart = [(FOOTER, line) for line in _set_apart(before, FOOTER, _OUTER_MARGIN) if not line.goes_on]
-    apart += [(HEADER, line) for line in _set_apart(after, HEADER, _OUTER_MARGIN)]
-    ending = [line for line in before.lines if (FOOTER, line) not in apart or line is before.lines[0]]
-    opening = next((line for line in after.lines if (HEADER, line) not in apart or line.goes_on), None)
-    if not (ending and opening and ending[-1].is_unfinished and opening.goes_on):
-        return []
-    if any(side == HEADER and line.text.endswith(":") for side, line in apart):
-        return []
-    return [
-        (side, line)
-        for side, line in apart
-        if (line.bottom > opening.bottom if side == HEADER else line.bottom < ending[-1].bottom)
-    ]
 
 
 def _placed(pages: list[Page]) -> list[_Placed]:
@@ -235,7 +112,7 @@ def _joined(lines: list[_Placed]) -> Iterator[str]:
             runs_on = before.line.is_unfinished and (after.line.goes_on or _wraps(before, after.line))
             has_gap = room > 0.9 * step * after.line.height and not runs_on
         else:
-            has_gap = drop > _BLANK_LINE * step
+            has_gap = drop > BLANK_LINE * step
         yield _separator(before, after, has_gap) + after.line.text
 
 

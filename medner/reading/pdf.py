@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from medner.errors import MednerError
-from medner.reading.layout import Line, Page, Word, flowing_text
+from medner.reading.layout import flowing_text
+from medner.reading.pages import Line, Page, Word
 from medner.reading.shown import Shown
 
 _WORD_OR_BREAK = re.compile(r"[^\s\ufffe]+\ufffe?|\n")  # PDFium puts U+FFFE for a hyphen and its line break
@@ -30,7 +31,7 @@ def pdf_text(data: bytes) -> Shown:
     if not text or len(unread) == len(read):
         raise MednerError("the PDF has no text of its own; if it is a scan, run OCR on it first")
     remark = f"page {', '.join(unread)} is a scan or a picture, and was not read"
-    return Shown(text, (remark,) * bool(unread))
+    return Shown(text, (remark,) if unread else ())
 
 
 def _read(page: Any) -> tuple[Page, bool]:

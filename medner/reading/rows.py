@@ -119,7 +119,8 @@ class _Reader:
     def _rows(self, path: Path, table: Table, source: str, prefix: str) -> Iterator[Note | Outcome]:
         places, carried = _places(path, table, self._columns)
         found = [f"{role} from {table.header[place].strip()!r}" for role, place in places.items() if place is not None]
-        found += ["ids from the rows' numbers"] * (places["id"] is None)
+        if places["id"] is None:
+            found.append("ids from the rows' numbers")
         self.choices[f"Columns: {', '.join(found)}."] = None
         self.layout = self.layout or _layout(path, table, places)
         identifying = _identifying_places(table, self._columns) - {places["text"]}
@@ -131,7 +132,9 @@ class _Reader:
             if fault := _fault(cells, table, places["text"] or 0) or _id_fault(key, patient):
                 # In a broken row, a cell after the text may be a piece of it.
                 is_sure = (places["patient"] or 0) < (places["text"] or 0) or len(cells) == len(table.header)
-                yield Outcome(key * bool(cells), f"{source}, row {line}", Status.FAILED, fault, patient * is_sure)
+                yield Outcome(
+                    key if cells else "", f"{source}, row {line}", Status.FAILED, fault, patient if is_sure else ""
+                )
                 continue
             meta = {} if patient in _NOBODY else {"patient": patient}
             meta |= {name: _cell(cells, place) for name, place in carried.items()}

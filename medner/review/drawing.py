@@ -116,9 +116,9 @@ def _question(doc: Document, start: int, end: int, table: str, concept: str, fin
         "start": start,
         "table": table,
         "concept": concept,
-        "before": "…" * (first > 0) + doc.text[first:start],
+        "before": ("…" if first > 0 else "") + doc.text[first:start],
         "words": doc.text[start:end],
-        "after": doc.text[end:last] + "…" * (last < len(doc.text)),
+        "after": doc.text[end:last] + ("…" if last < len(doc.text) else ""),
         "finding": finding,
         "answer": None,
     }

@@ -23,7 +23,8 @@ def teach(root: Path) -> tuple[Lessons, Path]:
     learned, out = lessons(store.all()), store.folder / LESSONS
     if not out.resolve().is_relative_to(root.resolve()):
         raise MednerError(f"{out} is a link, and a review writes only inside its folder")
-    settings = f'lexicons = ["{TERMS}"]\n' * bool(learned.terms) + f'rules = ["{EXCEPTIONS}"]\n'
+    settings = f'lexicons = ["{TERMS}"]\n' if learned.terms else ""
+    settings += f'rules = ["{EXCEPTIONS}"]\n'
     files = {
         TERMS: _table(learned.terms),
         EXCEPTIONS: (_HEADING + "".join(_rule(n, rule) for n, rule in enumerate(learned.exclusions, 1))).encode(),

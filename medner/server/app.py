@@ -16,6 +16,7 @@ from starlette.types import ASGIApp
 from medner.config import Config
 from medner.errors import EndpointError, MednerError
 from medner.pipeline.assembly import assemble
+from medner.pipeline.runner import Pipeline
 from medner.resources import VERSION
 from medner.review.queue import ReviewQueue
 from medner.review.store import StaleError, UnwritableError
@@ -55,6 +56,17 @@ def create_app(
     app = FastAPIOffline(title="medner", version=VERSION, redoc_url=None, lifespan=lifespan)
     app.mount("/static", StaticFiles(directory=STATIC))
 
+    _add_error_replies(app)
+    _add_work_routes(app, queue, pipeline)
+    _add_health_and_page(app, queue, pipeline, reviewing=review is not None)
+    app.include_router(note_routes(queue))
+    if review:
+        app.include_router(review_routes(queue, review))
+    app.add_middleware(Guard, token=token, stopping=stopping)
+    return app
+
+
+def _add_error_replies(app: FastAPI) -> None:
     @app.exception_handler(RequestValidationError)
     def invalid(request: Request, error: RequestValidationError) -> Response:
         """The default reply repeats the body."""
@@ -68,6 +80,8 @@ def create_app(
     def refused(request: Request, error: MednerError) -> Response:
         return JSONResponse({"detail": str(error)}, _STATUSES.get(type(error), 422))
 
+
+def _add_work_routes(app: FastAPI, queue: Queue, pipeline: Pipeline) -> None:
     @app.post("/annotate")
     async def annotate(note: Note, view: bool = False) -> Response:
         """Annotate one note. Returns the document, as `Document.to_dict()` gives it; with `?view=true`, as
@@ -107,6 +121,8 @@ def create_app(
         """
         return await queue.reply(work.text, await request.body(), kind)
 
+
+def _add_health_and_page(app: FastAPI, queue: Queue, pipeline: Pipeline, reviewing: bool) -> None:
     @app.get("/health")
     async def health() -> dict[str, Any]:
         """Whether the server is `ok` or `busy`, how many requests are waiting, and the labels and attributes."""
@@ -114,14 +130,8 @@ def create_app(
         values = {name: sorted(attributes[name]) for name in sorted(attributes)}
         load = {"status": "busy" if queue.is_full else "ok", "waiting": queue.waiting}
         scheme = {"labels": sorted(labels), "attributes": values, "relations": sorted(relations)}
-        return load | {"version": VERSION, "lang": pipeline.lang, "reviewing": review is not None} | scheme
+        return load | {"version": VERSION, "lang": pipeline.lang, "reviewing": reviewing} | scheme
 
     @app.get("/", include_in_schema=False)
     async def page() -> Response:
         return FileResponse(STATIC / "index.html")
-
-    app.include_router(note_routes(queue))
-    if review:
-        app.include_router(review_routes(queue, review))
-    app.add_middleware(Guard, token=token, stopping=stopping)
-    return app

@@ -135,21 +135,29 @@ class Segmenter:
             return None
         if keys[following] in _STOPS:
             return following if keys[following] in self.queries and gaps[following] else None
+        return following if self._ends_a_sentence(tokens, i, following) else None
+
+    def _ends_a_sentence(self, tokens: Tokens, i: int, following: int) -> bool:
+        """Of the stop at `i`, where the token `following` it is no punctuation."""
+        keys, gaps = tokens.keys, tokens.gaps
         before, word = keys[i - 1], tokens.words[following]
         if keys[i] in self.queries and (gaps[i] or not before.isalnum()) and before != ")":
-            return None
+            return False
         if gaps[following] == Gap.NONE and not (len(word) > 1 and word.isalpha() and len(before) > 2):
             # "1.000" and "i.v." hold together; "vómitos.No" and "2019.No" do not.
-            return following if len(word) > 1 and word.istitle() and before not in self.titles else None
-        if keys[i] != "." or gaps[i] != Gap.NONE:
-            return following
-        if before in self.titles or (gaps[i - 1] >= Gap.SENTENCE and marker_length(tokens, i - 1)):
-            return None
+            return len(word) > 1 and word.istitle() and before not in self.titles
+        return keys[i] != "." or gaps[i] != Gap.NONE or not self._only_abbreviates(tokens, i, following)
+
+    def _only_abbreviates(self, tokens: Tokens, i: int, following: int) -> bool:
+        """Whether the full stop at `i` belongs to the title, list marker or abbreviation that it touches."""
+        before, word = tokens.keys[i - 1], tokens.words[following]
+        if before in self.titles or (tokens.gaps[i - 1] >= Gap.SENTENCE and marker_length(tokens, i - 1)):
+            return True
         if before in self.abbreviations or (len(before) == 1 and before.isalpha()):
             shouted = word.isupper() and tokens.words[i - 1].isupper()
-            opens = word[0].isupper() and not shouted and keys[following] not in self.continuations
-            return following if gaps[following] >= Gap.WRAP or opens else None
-        return following
+            opens = word[0].isupper() and not shouted and tokens.keys[following] not in self.continuations
+            return tokens.gaps[following] < Gap.WRAP and not opens
+        return False
 
 
 def marker_length(tokens: Tokens, i: int) -> int:

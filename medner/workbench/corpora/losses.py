@@ -26,7 +26,7 @@ def losses(before: Document, after: Document) -> Counter[str]:
     """Every writer keeps offsets, even where it changes the text."""
     lost = Counter(name for name, of in _OF_DOCUMENTS.items() if of(before) and of(before) != of(after))
     for table, rows in before.records.items():
-        lost[f"rows of {table}"] += len(rows) * (rows != after.records.get(table))
+        lost[f"rows of {table}"] += 0 if rows == after.records.get(table) else len(rows)
     if before.text != after.text:
         only_spaces = letters(before.text) == letters(after.text)
         lost["texts' exact spaces and line breaks" if only_spaces else "texts' unusual characters"] += 1

@@ -31,7 +31,7 @@ def related_groups(documents: Sequence[Document], pattern: str | None = None) ->
     pairs = [(original, copy) for original, copy, _ in copies(doc.text for doc in documents)]
     for keys in (
         [doc.meta.get(PATIENT) for doc in documents],
-        [match and match[bool(match.groups())] for match in found],
+        [match and match[1 if match.groups() else 0] for match in found],
     ):
         firsts: dict[str, int] = {}
         pairs += [(firsts.setdefault(key, number), number) for number, key in enumerate(keys) if key]
@@ -57,19 +57,23 @@ def split(
     if len(groups) < len(shares):
         raise MednerError(f"{len(shares)} splits need as many unrelated documents, and the corpus has {len(groups)}")
     random.Random(seed).shuffle(groups)
-    uses = Counter(label for doc in documents for label in {entity.label for entity in doc.entities})
-    labelled = [
-        (group, Counter(name for n in group for name in {e.label for e in documents[n].entities})) for group in groups
-    ]
-    # A large group that came last would upset the shares.
-    labelled.sort(
-        key=lambda item: (
-            -(20 * len(item[0]) // len(documents)),
-            min(map(uses.__getitem__, item[1]), default=len(documents)),
-        )
-    )
-    room = {name: max(1, round(share * len(documents))) for name, share in shares.items()}
-    room["train"] += len(documents) - sum(room.values())
+    labels_of = [{entity.label for entity in doc.entities} for doc in documents]
+    uses = Counter(label for labels in labels_of for label in labels)
+    labelled = [(group, Counter(label for number in group for label in labels_of[number])) for group in groups]
+    labelled.sort(key=lambda item: _turn(len(item[0]), [uses[label] for label in item[1]], len(documents)))
+    return _dealt(labelled, shares, uses, len(documents))
+
+
+def _turn(size: int, uses: list[int], documents: int) -> tuple[int, int]:
+    """Groups of a twentieth of the corpus or more go first, since one that came last would upset the shares."""
+    return -(20 * size // documents), min(uses, default=documents)
+
+
+def _dealt(
+    labelled: list[tuple[list[int], Counter[str]]], shares: dict[str, float], uses: Counter[str], documents: int
+) -> dict[str, list[int]]:
+    room = {name: max(1, round(share * documents)) for name, share in shares.items()}
+    room["train"] += documents - sum(room.values())
     held = {name: Counter[str]() for name in shares}
     splits: dict[str, list[int]] = {name: [] for name in shares}
     for dealt, (group, labels) in enumerate(labelled):

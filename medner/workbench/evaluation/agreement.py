@@ -1,16 +1,17 @@
 """Agreement between two annotators beyond chance."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
-from medner.document import Document
+from medner.document import Document, Entity, Fragments
 from medner.text.keys import TOKEN
 from medner.text.tags import tagged
 from medner.workbench.evaluation.matching import key_of
 from medner.workbench.evaluation.scores import attribute_names, chosen, codes_of
 
 _Choices = Counter[tuple[object, object]]
+_Pairs = Iterator[tuple[object, object]]  # what the one and the other chose
 
 
 class Agreement(NamedTuple):
@@ -28,27 +29,44 @@ def agreement(
     of entities that both marked."""
     names = sorted(attribute_names([*one, *other]))
     choices: dict[str, _Choices] = {name: Counter() for name in ("tokens", "labels", "codes")}
-    of_attribute = {name: Counter[tuple[object, object]]() for name in names}
-    for documents in zip(one, other, strict=True):
-        sides = [chosen(doc, labels) for doc in documents]
-        spans = [token.span() for token in TOKEN.finditer(documents[0].text)]
-        first_tags, second_tags = ([tag[2:] for tag, _ in tagged(spans, side)] for side in sides)
-        choices["tokens"].update(zip(first_tags, second_tags, strict=True))
-        on_span: defaultdict[object, tuple[set[str], set[str]]] = defaultdict(lambda: (set(), set()))
-        for number, side in enumerate(sides):
-            for entity in side:
-                on_span[entity.fragments][number].add(entity.label)
-        choices["labels"].update((frozenset(a), frozenset(b)) for a, b in on_span.values() if a and b)
-        first, second = ({key_of(entity): entity for entity in side} for side in sides)
-        first_codes, second_codes = (codes_of(side, {}) for side in sides)
-        for key in first.keys() & second.keys():
+    choices |= {f"attribute {name}": Counter() for name in names}
+    for first_doc, second_doc in zip(one, other, strict=True):
+        first, second = chosen(first_doc, labels), chosen(second_doc, labels)
+        choices["tokens"].update(_token_labels(first_doc.text, first, second))
+        choices["labels"].update(_span_labels(first, second))
+        choices["codes"].update(_codes(first, second))
+        for a, b in _marked_by_both(first, second):
             for name in names:
-                of_attribute[name][first[key].attributes.get(name), second[key].attributes.get(name)] += 1
-            if (a := first_codes[key]) and (b := second_codes[key]):
-                shared = min(set(a) & set(b), default=None)
-                choices["codes"][shared or a[0], shared or b[0]] += 1
-    choices |= {f"attribute {name}": counts for name, counts in of_attribute.items()}
+                choices[f"attribute {name}"][a.attributes.get(name), b.attributes.get(name)] += 1
     return {name: _kappa(counts) for name, counts in choices.items() if counts}
+
+
+def _token_labels(text: str, first: list[Entity], second: list[Entity]) -> _Pairs:
+    spans = [token.span() for token in TOKEN.finditer(text)]
+    for (a, _), (b, _) in zip(tagged(spans, first), tagged(spans, second), strict=True):
+        yield a[2:], b[2:]  # without "B-" or "I-"
+
+
+def _span_labels(first: list[Entity], second: list[Entity]) -> _Pairs:
+    on_span: defaultdict[Fragments, tuple[set[str], set[str]]] = defaultdict(lambda: (set(), set()))
+    for number, side in enumerate((first, second)):
+        for entity in side:
+            on_span[entity.fragments][number].add(entity.label)
+    return ((frozenset(a), frozenset(b)) for a, b in on_span.values() if a and b)
+
+
+def _marked_by_both(first: list[Entity], second: list[Entity]) -> list[tuple[Entity, Entity]]:
+    one, other = ({key_of(entity): entity for entity in side} for side in (first, second))
+    return [(one[key], other[key]) for key in one.keys() & other.keys()]
+
+
+def _codes(first: list[Entity], second: list[Entity]) -> _Pairs:
+    """One code in common is agreement."""
+    first_codes, second_codes = codes_of(first, {}), codes_of(second, {})
+    for entity, _ in _marked_by_both(first, second):
+        if (a := first_codes[key_of(entity)]) and (b := second_codes[key_of(entity)]):
+            shared = min(set(a) & set(b), default=None)
+            yield shared or a[0], shared or b[0]
 
 
 def _kappa(choices: _Choices) -> Agreement:

@@ -94,12 +94,12 @@ def _quoted(mistake: Mistake, analysis: Analysis) -> str:
     last = min(max(entity.end for entity in sides if entity) + _CONTEXT, len(text))
 
     def marked(entity: Entity | None) -> str:
-        pieces, reached = ["…" * (first > 0)], first
+        pieces, reached = ["…" if first > 0 else ""], first
         for start, end in entity.fragments if entity else ():
             pieces.append(f"{escape(text[reached:start])}<mark>{escape(text[start:end])}</mark>")
             reached = end
         tag = f"<small>{escape(' · '.join([entity.label, *analysis.marks(entity)]))}</small>" if entity else ""
-        return f"<td>{''.join(pieces)}{tag}{escape(text[reached:last])}{'…' * (last < len(text))}</td>"
+        return f"<td>{''.join(pieces)}{tag}{escape(text[reached:last])}{'…' if last < len(text) else ''}</td>"
 
     where = f"{escape(mistake.doc.id or '')}<br>{mistake.entity.start}-{mistake.entity.end}"
     return f"<tr><td>{where}</td>{marked(sides[0])}{marked(sides[1])}</tr>"

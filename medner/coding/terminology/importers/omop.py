@@ -53,24 +53,31 @@ def rows(files: list[File], options: Options) -> Iterator[Row]:
         concept = (_SYSTEM, key) if standard == "S" else own
         yield Entry(*concept, name, _LABELS.get(domain, ""), domain)
         yield Term(name, *concept)
+    yield from _synonyms(files, codes, options.lang)
+    yield from _relationships(files, codes)
 
-    def coded(key: str) -> tuple[str, str]:
-        system, _, code = codes[key].partition("\t")
-        return (system, code) if system else (_SYSTEM, key)
 
-    spoken = (_LANGUAGES.get(options.lang), _LANGUAGES["en"])
-    for key, term, language in _table(
-        files, "CONCEPT_SYNONYM", "concept_id", "concept_synonym_name", "language_concept_id"
-    ):
+def _coded(key: str, codes: dict[str, str]) -> tuple[str, str]:
+    system, _, code = codes[key].partition("\t")
+    return (system, code) if system else (_SYSTEM, key)
+
+
+def _synonyms(files: list[File], codes: dict[str, str], lang: str) -> Iterator[Row]:
+    spoken = (_LANGUAGES.get(lang), _LANGUAGES["en"])
+    columns = ("concept_id", "concept_synonym_name", "language_concept_id")
+    for key, term, language in _table(files, "CONCEPT_SYNONYM", *columns):
         if key not in codes:
             yield Dropped("inactive")
         else:
-            yield Term(term, *coded(key)) if language in spoken else Dropped("in another language")
-    columns_read = ("concept_id_1", "concept_id_2", "relationship_id", "invalid_reason")
-    for source, target, relationship, invalid in _table(files, "CONCEPT_RELATIONSHIP", *columns_read):
+            yield Term(term, *_coded(key, codes)) if language in spoken else Dropped("in another language")
+
+
+def _relationships(files: list[File], codes: dict[str, str]) -> Iterator[Row]:
+    columns = ("concept_id_1", "concept_id_2", "relationship_id", "invalid_reason")
+    for source, target, relationship, invalid in _table(files, "CONCEPT_RELATIONSHIP", *columns):
         if invalid or source == target or source not in codes or codes.get(target) != "":
             continue
         if relationship == "Maps to":
-            yield CrossMap(*coded(source), _SYSTEM, target)
+            yield CrossMap(*_coded(source, codes), _SYSTEM, target)
         elif relationship == "Is a" and not codes[source]:
             yield Parent(_SYSTEM, source, target)

@@ -34,22 +34,32 @@ def _latest(
 
 def rows(files: list[File], options: Options) -> Iterator[Row]:
     """Descriptions in the pipeline's language and in English. An extension imports without the base edition too."""
+    yield from _descriptions(files, options.lang)
+    for row in _latest(files, "sct2_Relationship_", 10, lambda row: row[7] == _IS_A):
+        if row[2] == "1":
+            yield Parent(_SYSTEM, row[4], row[5])
+    yield from _icd10_maps(files)
+
+
+def _descriptions(files: list[File], lang: str) -> Iterator[Row]:
     inactive = {row[0] for row in _latest(files, "sct2_Concept_", 5) if row[2] != "1"}
     preferred = {row[5] for row in _latest(files, "der2_cRefset_Language", 7) if row[2] == "1" and row[6] == _PREFERRED}
     for key, _, active, _, concept, language, kind, term, *_ in _latest(files, "sct2_Description_", 9):
         if active != "1" or concept in inactive:
             yield Dropped("inactive")
-        elif language not in (options.lang, "en"):
+        elif language not in (lang, "en"):
             yield Dropped("in another language")
         else:
             tagged = _TAG.fullmatch(term) if kind == _FULLY_SPECIFIED else None
             term, tag = tagged.groups() if tagged else (term, "")
-            rank = 3 * (language != options.lang) + (1 if tagged else 0 if key in preferred else 2)
+            rank = 1 if tagged else 0 if key in preferred else 2
+            if language != lang:
+                rank += 3
             yield Entry(_SYSTEM, concept, term, _GROUP_OF.get(tag, ""), tag, rank)
             yield Term(term, _SYSTEM, concept)
-    for row in _latest(files, "sct2_Relationship_", 10, lambda row: row[7] == _IS_A):
-        if row[2] == "1":
-            yield Parent(_SYSTEM, row[4], row[5])
+
+
+def _icd10_maps(files: list[File]) -> Iterator[CrossMap]:
     targets: dict[str, list[tuple[str, str]]] = {}
     for row in _latest(files, "der2_iisssccRefset_ExtendedMap", 13, lambda row: row[4] == _ICD10_MAP):
         if row[2] == "1" and row[6] == "1":

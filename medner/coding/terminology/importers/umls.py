@@ -37,30 +37,43 @@ def _joined(kinds: tuple[str, str], group: str, name: str) -> tuple[str, str]:
 
 def rows(files: list[File], options: Options) -> Iterator[Row]:
     """Terms in the pipeline's language, and English preferred names, which many drugs and genes have alone."""
+    kinds = _semantic_types(files)
+    for file in filter(reads, files):
+        yield from _names(file, _LANGUAGES.get(options.lang), kinds)
+    for file in files:
+        if file.named(r"MRREL\.RRF"):
+            yield from _parents(file)
+
+
+def _semantic_types(files: list[File]) -> dict[str, tuple[str, str]]:
+    """Each concept's labels, and the names of its types."""
     kinds: dict[str, tuple[str, str]] = {}
     for file in files:
         if file.named(r"MRSTY\.RRF"):
             for cui, tui, _, name, *_ in file.fields("|", 7):
                 kinds[cui] = _joined(kinds.get(cui, ("", "")), _GROUP_OF.get(tui, ""), name)
-    language = _LANGUAGES.get(options.lang)
-    for file in filter(reads, files):
-        for fields in file.fields("|", 19):
-            cui, spoken, source, code, term = fields[0], fields[1], fields[11], fields[13], fields[14]
-            if fields[16] != "N":
-                yield Dropped("suppressed or obsolete")
-                continue
-            if source in _MAPPED_SOURCES:
-                yield from CrossMap("UMLS", cui, system_name(source), code).both_ways()
-            preferred = (fields[2], fields[4], fields[6]) == ("P", "PF", "Y")
-            if spoken == language or (spoken == "ENG" and preferred):
-                rank = 2 if spoken != language else 0 if preferred else 1
-                yield Entry("UMLS", cui, term, *kinds.get(cui, ("", "")), rank)
-                yield Term(term, "UMLS", cui)
-            else:
-                yield Dropped("in another language")
-    for file in files:
-        if file.named(r"MRREL\.RRF"):
-            # REL is what the second concept is to the first.
-            for fields in file.fields("|", 17):
-                if (fields[3], fields[7], fields[14]) == ("PAR", "inverse_isa", "N") and fields[0] != fields[4]:
-                    yield Parent("UMLS", fields[0], fields[4])
+    return kinds
+
+
+def _names(file: File, language: str | None, kinds: dict[str, tuple[str, str]]) -> Iterator[Row]:
+    for fields in file.fields("|", 19):
+        cui, spoken, source, code, term = fields[0], fields[1], fields[11], fields[13], fields[14]
+        if fields[16] != "N":
+            yield Dropped("suppressed or obsolete")
+            continue
+        if source in _MAPPED_SOURCES:
+            yield from CrossMap("UMLS", cui, system_name(source), code).both_ways()
+        preferred = (fields[2], fields[4], fields[6]) == ("P", "PF", "Y")
+        if spoken == language or (spoken == "ENG" and preferred):
+            rank = 2 if spoken != language else 0 if preferred else 1
+            yield Entry("UMLS", cui, term, *kinds.get(cui, ("", "")), rank)
+            yield Term(term, "UMLS", cui)
+        else:
+            yield Dropped("in another language")
+
+
+def _parents(file: File) -> Iterator[Parent]:
+    """REL is what the second concept is to the first."""
+    for fields in file.fields("|", 17):
+        if (fields[3], fields[7], fields[14]) == ("PAR", "inverse_isa", "N") and fields[0] != fields[4]:
+            yield Parent("UMLS", fields[0], fields[4])
