@@ -23,7 +23,7 @@ class Opinion(NamedTuple):
     prompted: bool = False  # a language model that was asked, not one trained for the task
 
 
-class Proposal(NamedTuple):
+class ProposedEntity(NamedTuple):
     """An entity that a lexicon or a rule puts forward. An empty label leaves the label to the model."""
 
     entity: Entity
@@ -37,8 +37,8 @@ class Draft:
     doc: Document
     tokens: Tokens
     opinions: list[Opinion] = field(default_factory=list)
-    terms: list[Proposal] = field(default_factory=list)
-    patterns: list[Proposal] = field(default_factory=list)
+    terms: list[ProposedEntity] = field(default_factory=list)
+    patterns: list[ProposedEntity] = field(default_factory=list)
     judged: set[Entity] = field(default_factory=set)  # entities whose attributes a model has weighed
     ruled: set[Entity] = field(default_factory=set)  # entities whose `Assertion` a rule has decided
     in_lexicon: set[Entity] = field(default_factory=set)  # entities that a lexicon found and no model did

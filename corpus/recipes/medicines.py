@@ -311,15 +311,21 @@ def listing(registry: Registry, lang: str) -> list[list[str]]:
         spelt = [spell(name) for name in ingredients if name in known]
         if 1 < len(ingredients) == len(spelt) <= 3 and all(spelt) and (codes := registry.codes(ingredients)):
             add("/".join(sorted(map(str, spelt))), "combination", ingredients, codes)
+    for product in _products(registry, lang):
+        add(*product)
+    return [listed[key] for key in sorted(listed)]
+
+
+def _products(registry: Registry, lang: str) -> Iterator[tuple[str, str, Ingredients, list[str], str]]:
+    """The name, kind, ingredients, codes and strengths of what is sold in the language's country."""
     if lang == "es":
         for name, ingredients, codes, strengths in registry.brands():
-            add(name, "brand", ingredients, codes, strengths)
-    else:
-        for name, ingredients in sorted(set(registry.us_names())):
-            generic = len(ingredients) == 1 and bool(sounds(name) & sounds(ingredients[0]))
-            if (codes := registry.codes(ingredients)) or not generic:
-                add(name, "synonym" if generic else "brand", ingredients, codes)
-    return [listed[key] for key in sorted(listed)]
+            yield name, "brand", ingredients, codes, strengths
+        return
+    for name, ingredients in sorted(set(registry.us_names())):
+        generic = len(ingredients) == 1 and bool(sounds(name) & sounds(ingredients[0]))
+        if (codes := registry.codes(ingredients)) or not generic:
+            yield name, "synonym" if generic else "brand", ingredients, codes, ""
 
 
 def unknown_codes(index: dict[str, str]) -> Iterator[str]:

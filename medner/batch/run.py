@@ -14,7 +14,7 @@ from medner.batch.account import Summary, report_troubles, write_manifest, write
 from medner.batch.folder import OutputFolder, digest
 from medner.batch.privacy import Privacy, seal
 from medner.batch.processes import every_core
-from medner.batch.workers import Renderer, Result, in_parallel
+from medner.batch.workers import RenderedNote, Renderer, in_parallel
 from medner.config import Config
 from medner.disk import place_key
 from medner.errors import MednerError
@@ -222,7 +222,7 @@ class _Run:
     def _count_lost(self, format: str, lost: Mapping[str, int]) -> None:
         self._summary.lost.update({f"{format}: {what}": count for what, count in lost.items()})
 
-    def _store(self, note: Note, result: Result) -> Outcome:
+    def _store(self, note: Note, result: RenderedNote) -> Outcome:
         if result.failure:
             self._state.undo(note.id)
             return self._failed(note, result.failure)

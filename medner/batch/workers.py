@@ -29,7 +29,7 @@ class Rendering(NamedTuple):
     lost: dict[str, int]
 
 
-class Result(NamedTuple):
+class RenderedNote(NamedTuple):
     renderings: dict[str, Rendering]
     words: int = 0
     failure: str = ""
@@ -55,7 +55,7 @@ class Renderer:
             self.outputs = {"notes": notes_output(layout, carried, shard)}
         self._verbatim = not privacy and all(output.offsets_only for output in self.outputs.values())
 
-    def __call__(self, notes: Sequence[Note]) -> list[Result]:
+    def __call__(self, notes: Sequence[Note]) -> list[RenderedNote]:
         """Notes go through together, which a GPU or an LLM server needs; if that raises, each goes alone."""
         try:
             read = [_document(note, self.pipeline, self._verbatim) for note in notes]
@@ -66,11 +66,13 @@ class Renderer:
             annotated = documents if self._notes_only else self.pipeline.attempt(documents)
             return [self._render(doc, remarks) for doc, (_, remarks) in zip(annotated, read, strict=True)]
         except Exception as error:
-            return [Result({}, failure=describe(error))] if len(notes) == 1 else [self([note])[0] for note in notes]
+            return (
+                [RenderedNote({}, failure=describe(error))] if len(notes) == 1 else [self([note])[0] for note in notes]
+            )
 
-    def _render(self, doc: Document | MednerError, remarks: tuple[str, ...]) -> Result:
+    def _render(self, doc: Document | MednerError, remarks: tuple[str, ...]) -> RenderedNote:
         if isinstance(doc, MednerError):
-            return Result({}, failure=describe(doc))
+            return RenderedNote({}, failure=describe(doc))
         renderings = {}
         for name, output in self.outputs.items():
             files = {suffix: write(doc).encode() for suffix, write in output.files.items()}
@@ -79,7 +81,7 @@ class Renderer:
                 for file, joined in output.joined.items()
             }
             renderings[name] = Rendering(files, parts, dict(output.lost(doc)))
-        return Result(renderings, len(doc.text.split()), dropped=doc.dropped, remarks=remarks)
+        return RenderedNote(renderings, len(doc.text.split()), dropped=doc.dropped, remarks=remarks)
 
 
 def _document(note: Note, pipeline: Pipeline, verbatim: bool) -> tuple[Document, tuple[str, ...]]:
@@ -95,13 +97,13 @@ def _document(note: Note, pipeline: Pipeline, verbatim: bool) -> tuple[Document,
     return Document(text, note.id, date=date, meta=note.meta), remarks
 
 
-def _work(pipeline: Pipeline, arguments: tuple[Any, ...], notes: list[Note]) -> list[Result]:
+def _work(pipeline: Pipeline, arguments: tuple[Any, ...], notes: list[Note]) -> list[RenderedNote]:
     return Renderer(pipeline, *arguments)(notes)
 
 
 def in_parallel(
     renderer: Renderer, chunks: Iterable[tuple[Tag, list[Note]]], workers: int
-) -> Generator[tuple[Tag, list[Result]], None, None]:
+) -> Generator[tuple[Tag, list[RenderedNote]], None, None]:
     """Each chunk's results, in order, with few chunks in memory at once."""
     if workers == 1:
         yield from ((tag, renderer(notes)) for tag, notes in chunks)
@@ -111,23 +113,23 @@ def in_parallel(
 
 def _in_workers(
     renderer: Renderer, chunks: Iterable[tuple[Tag, list[Note]]], workers: int
-) -> Generator[tuple[Tag, list[Result]], None, None]:
+) -> Generator[tuple[Tag, list[RenderedNote]], None, None]:
     """After a worker dies, the notes in hand go again one by one, and only a note that kills a second worker fails."""
-    waiting: deque[tuple[Tag, list[Note], Future[list[Result]]]] = deque()
+    waiting: deque[tuple[Tag, list[Note], Future[list[RenderedNote]]]] = deque()
 
-    def results(future: Future[list[Result]]) -> list[Result]:
+    def results(future: Future[list[RenderedNote]]) -> list[RenderedNote]:
         check_interrupt()
         while wait([future], timeout=0.1).not_done:
             check_interrupt()
         return future.result()
 
-    def alone(note: Note) -> Result:
+    def alone(note: Note) -> RenderedNote:
         try:
             return results(start([note]))[0]
         except BrokenProcessPool:
-            return Result({}, failure="a worker died on it twice, perhaps for lack of memory")
+            return RenderedNote({}, failure="a worker died on it twice, perhaps for lack of memory")
 
-    def collect() -> tuple[Tag, list[Result]]:
+    def collect() -> tuple[Tag, list[RenderedNote]]:
         tag, notes, future = waiting.popleft()
         try:
             return tag, results(future)

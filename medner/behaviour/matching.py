@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from medner.behaviour.rules import ANY, DOSE, DRUG, EFFECT, NEW, VERB, Pattern, Rule, Rules
-from medner.behaviour.triples import Word
+from medner.behaviour.rules import ANY, DOSE, DRUG, EFFECT, NEW, VERB, BehaviourRule, Pattern, Rules
+from medner.behaviour.triples import ParsedWord
 from medner.document import Entity
 from medner.labels import SYMPTOM
 from medner.text.spans import SpanIndex
@@ -13,11 +13,11 @@ from medner.text.spans import SpanIndex
 _LABELS = {EFFECT: ("DISO", SYMPTOM, "Observation", "PHYS"), DOSE: ("Dose",)}  # the likeliest first
 _DEEPEST_HOLDER = 2  # "dos pastillas de 50 mg de sertralina"
 
-Bound = dict[str, Word]
+Bound = dict[str, ParsedWord]
 
 
-class Match(NamedTuple):
-    rule: Rule
+class VerbMatch(NamedTuple):
+    rule: BehaviourRule
     words: Bound
     slots: dict[str, list[Entity]]
 
@@ -25,7 +25,7 @@ class Match(NamedTuple):
 class Matcher:
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
-        self._by_verb: defaultdict[str, list[Rule]] = defaultdict(list)
+        self._by_verb: defaultdict[str, list[BehaviourRule]] = defaultdict(list)
         for rule in rules.rules:
             for verb in rule.verbs:
                 self._by_verb[verb].append(rule)
@@ -33,21 +33,21 @@ class Matcher:
     def has_verb(self, keys: Sequence[str]) -> bool:
         return not self._by_verb.keys().isdisjoint(keys)
 
-    def __call__(self, words: list[Word], index: SpanIndex) -> Iterator[Match]:
+    def __call__(self, words: list[ParsedWord], index: SpanIndex) -> Iterator[VerbMatch]:
         """For each verb, the first rule that fits. A verb that a rule has used does not start another."""
         self._add_unspoken(words)
-        used: set[Word] = set()
+        used: set[ParsedWord] = set()
         for word in words:
             matches = (self._match(rule, word, index) for rule in self._by_verb.get(word.key, ()))
             if word not in used and (match := next(filter(None, matches), None)):
                 used.update(match.words.values())
                 yield match
 
-    def _add_unspoken(self, words: list[Word]) -> None:
+    def _add_unspoken(self, words: list[ParsedWord]) -> None:
         """Add the links that a reader fills in: a shared subject, a relative's noun, and the one drug that "it" or
         a missing subject can be."""
         rules = self._rules
-        earlier: dict[str, Word] = {}
+        earlier: dict[str, ParsedWord] = {}
         for word in words:
             if word.drug:
                 earlier[word.drug.text.casefold()] = word
@@ -58,7 +58,7 @@ class Matcher:
             if len(earlier) == 1 and not word.drug and (only := next(iter(earlier.values()))).drug:
                 self._link_to_the_drug(word, only)
 
-    def _link_from_head(self, word: Word, head: Word) -> None:
+    def _link_from_head(self, word: ParsedWord, head: ParsedWord) -> None:
         rules = self._rules
         if "clause" in word.role and head.drug:
             word.links += [(role, head) for role, below in word.links if below.key in rules["relative_pronoun"]]
@@ -66,14 +66,14 @@ class Matcher:
             shared = [subject for subject in head.below("subj") if subject.drug or subject.key in rules["it"]]
             word.links += [(frozenset({"subj"}), subject) for subject in shared]
 
-    def _link_to_the_drug(self, word: Word, drug: Word) -> None:
+    def _link_to_the_drug(self, word: ParsedWord, drug: ParsedWord) -> None:
         rules, subjects = self._rules, word.below("subj")
         if all(subject.key in rules["it"] for subject in subjects) and (subjects or rules.omits_subjects):
             word.links.append((frozenset({"it_subj"}), drug))
         if any(thing.key in rules["it"] for thing in word.below("obj")) or rules.forms["it"].search(word.key):
             word.links.append((frozenset({"it_obj"}), drug))
 
-    def _match(self, rule: Rule, verb: Word, index: SpanIndex) -> Match | None:
+    def _match(self, rule: BehaviourRule, verb: ParsedWord, index: SpanIndex) -> VerbMatch | None:
         for pattern in rule.when:
             for bound in self._solutions(pattern, {VERB: verb}, index):
                 if any(next(self._solutions(veto, bound, index), None) for veto in rule.unless):
@@ -81,7 +81,7 @@ class Matcher:
                 for more in rule.also:
                     bound = next(self._solutions(more, bound, index), bound)
                 slots = {name: found for name, word in bound.items() if (found := self._entities(name, word, index))}
-                return Match(rule, bound, slots)
+                return VerbMatch(rule, bound, slots)
         return None
 
     def _solutions(self, pattern: Pattern, bound: Bound, index: SpanIndex) -> Iterator[Bound]:
@@ -104,12 +104,12 @@ class Matcher:
             if fits:
                 yield from self._solutions(pattern[1:], bound | {name: word}, index)
 
-    def _fits(self, name: str, word: Word, index: SpanIndex) -> bool:
+    def _fits(self, name: str, word: ParsedWord, index: SpanIndex) -> bool:
         if name in (DRUG, NEW, *_LABELS):
             return bool(self._entities(name, word, index))
         return name == ANY or word.key in self._rules.keys(name)
 
-    def _entities(self, slot: str, word: Word, index: SpanIndex) -> list[Entity]:
+    def _entities(self, slot: str, word: ParsedWord, index: SpanIndex) -> list[Entity]:
         found = []
         for item in word.with_conjuncts():
             if item is not word and item.below("arg"):
@@ -125,7 +125,7 @@ class Matcher:
             found += here
         return list(dict.fromkeys(found))
 
-    def _drugs(self, word: Word, depth: int) -> list[Entity]:
+    def _drugs(self, word: ParsedWord, depth: int) -> list[Entity]:
         """The drug that a word is, or that it holds, as in "my sertraline dose"."""
         if word.drug or not depth or word.key not in self._rules["holder"]:
             return [word.drug] if word.drug else []

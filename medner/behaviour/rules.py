@@ -29,7 +29,7 @@ Pattern = tuple[Triple, ...]
 
 
 @dataclass(frozen=True, eq=False)
-class Rule:
+class BehaviourRule:
     id: str
     action: str
     verbs: frozenset[str]
@@ -81,12 +81,12 @@ class Rules:
             self._keys[phrase] = frozenset(map(fold, expand([phrase], self._lists)))
         return self._keys[phrase]
 
-    def _rule(self, written: _WrittenRule) -> Rule:
+    def _rule(self, written: _WrittenRule) -> BehaviourRule:
         if not {written.action, written.denied or written.action} <= {*ACTIONS, *EXPERIENCES}:
             raise MednerError(f"the behaviour rule {written.id} has an unknown action")
         verbs = frozenset().union(*map(self.keys, written.verbs))
         when, also, unless = (list(map(_pattern, texts)) for texts in (written.when, written.also, written.unless))
-        return Rule(written.id, written.action, verbs, when, also, unless, written.denied, written.examples)
+        return BehaviourRule(written.id, written.action, verbs, when, also, unless, written.denied, written.examples)
 
 
 def _pattern(text: str) -> Pattern:

@@ -3,10 +3,10 @@
 import unicodedata
 from collections.abc import Iterator, Mapping
 
-from medner.behaviour.matching import Match, Matcher
+from medner.behaviour.matching import Matcher, VerbMatch
 from medner.behaviour.rules import ACTIONS, DOSE, DRUG, EFFECT, EXPERIENCES, NEW, VERB, Rules
 from medner.behaviour.stance import ATTRIBUTES, Stance
-from medner.behaviour.triples import Parser, Piece, Word
+from medner.behaviour.triples import ParsedWord, Parser, Piece
 from medner.document import Document, Entity, Reason, Relation
 from medner.draft import Draft, Inventory
 from medner.facts.behaviour import ACTION, BEHAVIOUR, HAS_DOSE, HAS_DRUG, HAS_EFFECT, HAS_NEW_DRUG
@@ -87,7 +87,7 @@ class Behaviour:
             yield Piece(word[:1].upper() + word[1:] if i == window.first else word, start, end, drug)
             reached = end
 
-    def _event(self, doc: Document, words: list[Word], match: Match) -> Entity:
+    def _event(self, doc: Document, words: list[ParsedWord], match: VerbMatch) -> Entity:
         rule, verb = match.rule, match.words[VERB]
         marks = Stance(self._rules, words, match).attributes()
         action = rule.action, verb
@@ -103,7 +103,7 @@ class Behaviour:
         )
 
 
-def _not_stopped(event: Entity, match: Match) -> Iterator[tuple[Entity, Reason]]:
+def _not_stopped(event: Entity, match: VerbMatch) -> Iterator[tuple[Entity, Reason]]:
     """The drugs that were negated for the very verb that is itself denied, as in "no he dejado el omeprazol"."""
     if (event.attributes[ACTION], event.attributes.get("Assertion")) == ("Stop", "Negated"):
         for drug in match.slots[DRUG]:
@@ -112,7 +112,7 @@ def _not_stopped(event: Entity, match: Match) -> Iterator[tuple[Entity, Reason]]
                 yield drug, event.why["Assertion"]
 
 
-def _links(event: Entity, match: Match) -> Iterator[tuple[str, Entity, Entity]]:
+def _links(event: Entity, match: VerbMatch) -> Iterator[tuple[str, Entity, Entity]]:
     yield from ((_SLOTS[slot], event, entity) for slot, entities in match.slots.items() for entity in entities)
     if (label := _BETWEEN.get(event.attributes[ACTION])) and event.attributes.keys().isdisjoint(
         {"Assertion", "Status"}

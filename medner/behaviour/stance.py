@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from medner.behaviour.matching import Match
+from medner.behaviour.matching import VerbMatch
 from medner.behaviour.rules import ACTIONS, CLINICIAN, DRUG, NEW, PATIENT, VERB, Rules
-from medner.behaviour.triples import Word
+from medner.behaviour.triples import ParsedWord
 
 UNSPECIFIED = "Unspecified"
 ATTRIBUTES = {
@@ -14,13 +14,13 @@ ATTRIBUTES = {
     "Source": (CLINICIAN, "Family_member", "Other"),
 }
 
-Mark = tuple[str, Word]  # a value, and the word that shows it
+Mark = tuple[str, ParsedWord]  # a value, and the word that shows it
 
 
 class Stance:
     """The attributes of one match, each with its cue."""
 
-    def __init__(self, rules: Rules, words: list[Word], match: Match) -> None:
+    def __init__(self, rules: Rules, words: list[ParsedWord], match: VerbMatch) -> None:
         self._rules, self._words, self._match, self._verb = rules, words, match, match.words[VERB]
         self._chain = [self._verb]  # the verb, and each that it shares its subject and auxiliaries with
         while (last := self._chain[-1]).head and self._leans(last):
@@ -42,13 +42,13 @@ class Stance:
             found["Subject"] = subject
         return found
 
-    def _among(self, name: str, words: Iterable[Word]) -> list[Word]:
+    def _among(self, name: str, words: Iterable[ParsedWord]) -> list[ParsedWord]:
         return [word for word in words if word.key in self._rules[name]]
 
-    def _has_form(self, name: str, word: Word) -> bool:
+    def _has_form(self, name: str, word: ParsedWord) -> bool:
         return bool(self._rules.forms[name].search(word.written))
 
-    def _helpers(self, verb: Word) -> list[Word]:
+    def _helpers(self, verb: ParsedWord) -> list[ParsedWord]:
         """The small words around a verb: those under it, and those just before it, which a parser may misplace."""
         found = verb.below("aux", "adv", "mark", "arg", "mod")
         for word in reversed(self._words[: verb.place]):
@@ -57,7 +57,7 @@ class Stance:
                 break
         return [word for word in found if word is verb or word not in self._match.words.values()]
 
-    def _leans(self, verb: Word) -> bool:
+    def _leans(self, verb: ParsedWord) -> bool:
         """Whether it has no tense of its own."""
         if any(word.key not in self._rules["infinitive_mark"] for word in verb.below("aux")):
             return False
@@ -68,12 +68,12 @@ class Stance:
         spoken = any(word.head is verb for word in verb.below("subj"))
         return self._has_form("infinitive", verb) or ((untensed or shared) and not spoken)
 
-    def _is_past_occasion(self, verb: Word) -> bool:
+    def _is_past_occasion(self, verb: ParsedWord) -> bool:
         """As in "after stopping it"."""
         marks = {*verb.role, *(word.key for word in [*self._helpers(verb), verb.head or verb])}
         return self._leans(verb) and not marks.isdisjoint(self._rules["after"])
 
-    def _denials(self) -> list[Word]:
+    def _denials(self) -> list[ParsedWord]:
         found = []
         for verb in self._chain:
             helpers = self._helpers(verb)
@@ -107,7 +107,7 @@ class Stance:
         ):
             yield "Speculated", frame
 
-    def _own_marks(self, verb: Word) -> Iterator[Mark]:
+    def _own_marks(self, verb: ParsedWord) -> Iterator[Mark]:
         """From the verb's form, its auxiliaries and adverbs, and a condition that it depends on."""
         helpers, forms = self._helpers(verb), [verb, *verb.below("aux")]
         unreal = self._among("if", helpers) + self._among("modal", helpers)
@@ -123,7 +123,7 @@ class Stance:
         yield from (("Speculated", word) for word in self._among("maybe", helpers))
         yield from (("Future", word) for word in future)
 
-    def _governed_marks(self, verb: Word) -> Iterator[Mark]:
+    def _governed_marks(self, verb: ParsedWord) -> Iterator[Mark]:
         """An infinitive took place only under a verb that is known to say so: "had to", but not "want to"."""
         rules = self._rules
         governors = self._among("going_to", verb.below("aux")) + self._among("could", verb.below("aux"))
@@ -139,13 +139,13 @@ class Stance:
             ):
                 yield "Hypothetical", governor
 
-    def _is_order(self, verb: Word) -> bool:
+    def _is_order(self, verb: ParsedWord) -> bool:
         bare = not verb.head and not verb.below("subj")
         if self._rules.omits_subjects:
             return bare and verb.place == 0 and self._has_form("order", verb)
         return bare and "VerbForm=Inf" in verb.features
 
-    def _question(self) -> Word | None:
+    def _question(self) -> ParsedWord | None:
         """The mark of the question that the verb is in. What comes before "¿" is not in it."""
         before, after = self._words[: self._verb.place], self._words[self._verb.place :]
         if opening := next((word for word in before if word.key == "¿"), None):
@@ -153,7 +153,7 @@ class Stance:
         mark = next((word for word in after if word.written in ("¿", "?")), None)
         return mark if mark and mark.written == "?" else None
 
-    def _frame(self) -> Word | None:
+    def _frame(self) -> ParsedWord | None:
         """The earlier verb that reports the clause: "dice que", "I think"."""
         top = self._chain[-1]
         while top.head and "conj" in top.role and not top.below("subj"):
@@ -177,7 +177,7 @@ class Stance:
                 return None if (kind := self._rules.person(word.key)) == PATIENT else (kind or "Other", word)
         return None
 
-    def _is_first_person(self, verb: Word) -> bool:
+    def _is_first_person(self, verb: ParsedWord) -> bool:
         return any(self._has_form("first_person", word) for word in verb.below("aux")[:1] or [verb])
 
     def _subject(self, reported: bool) -> Mark:
@@ -196,14 +196,14 @@ class Stance:
         is_the_writer = not (others or reported or actors) and self._is_the_writers_story()
         return PATIENT if is_the_writer else UNSPECIFIED, self._verb
 
-    def _clause_with_the_subject(self) -> Word:
+    def _clause_with_the_subject(self) -> ParsedWord:
         """A verb after "and" may share the subject of the one before."""
         clause = self._chain[-1]
         while not clause.below("subj") and clause.head and "conj" in clause.role and not self._is_first_person(clause):
             clause = clause.head
         return clause
 
-    def _receivers_and_owners(self) -> list[Word]:
+    def _receivers_and_owners(self) -> list[ParsedWord]:
         words = self._match.words
         verbs = [*self._chain, *(word for name, word in words.items() if name not in (VERB, DRUG, NEW))]
         slots = [word for name, word in words.items() if name != VERB]
@@ -213,7 +213,7 @@ class Stance:
             *(word for slot in slots for word in slot.below("mod")),
         ]
 
-    def _people(self, words: Iterable[Word]) -> list[Mark]:
+    def _people(self, words: Iterable[ParsedWord]) -> list[Mark]:
         """Those of the words that name someone who could be taking the drug."""
         return [(kind, word) for word in words if (kind := self._rules.person(word.key)) and kind != CLINICIAN]
 
@@ -225,7 +225,7 @@ class Stance:
         named = ((kind, word) for kind, word in [*people, *others] if kind != PATIENT and word.key not in pronouns)
         return next(named, people[0])
 
-    def _is_told_of_oneself(self, clause: Word, doers: list[Word]) -> bool:
+    def _is_told_of_oneself(self, clause: ParsedWord, doers: list[ParsedWord]) -> bool:
         if self._has_form("to_me", self._verb) or (self._is_first_person(clause) and self._has_form("past", clause)):
             return True
         return not doers and any(map(self._is_first_person, [*self._chain, clause]))

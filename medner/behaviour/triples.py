@@ -42,7 +42,7 @@ class Piece(NamedTuple):
 
 
 @dataclass(eq=False)
-class Word:
+class ParsedWord:
     place: int
     written: str  # in lower case, with its accents
     key: str
@@ -50,21 +50,21 @@ class Word:
     end: int
     features: frozenset[str]  # the part of speech, and "Tense=Past" and the like
     drug: Entity | None
-    head: Word | None = field(default=None, repr=False)
+    head: ParsedWord | None = field(default=None, repr=False)
     role: frozenset[str] = frozenset()  # the names of the link from its head
-    links: list[tuple[frozenset[str], Word]] = field(default_factory=list, repr=False)
+    links: list[tuple[frozenset[str], ParsedWord]] = field(default_factory=list, repr=False)
 
-    def below(self, *names: str) -> list[Word]:
+    def below(self, *names: str) -> list[ParsedWord]:
         return [word for role, word in self.links if not role.isdisjoint(names)]
 
-    def earlier_heads(self) -> Iterator[Word]:
+    def earlier_heads(self) -> Iterator[ParsedWord]:
         above = self.head
         while above:
             if above.place < self.place:
                 yield above
             above = above.head
 
-    def with_conjuncts(self) -> list[Word]:
+    def with_conjuncts(self) -> list[ParsedWord]:
         found = [self]
         for word in found:
             found += word.below("conj")
@@ -91,7 +91,7 @@ class Parser:
         self.version = "{name} {version}".format_map(self._nlp.meta)
         self._lock = threading.Lock()
 
-    def __call__(self, sentences: Sequence[Sequence[Piece]]) -> Iterator[list[Word]]:
+    def __call__(self, sentences: Sequence[Sequence[Piece]]) -> Iterator[list[ParsedWord]]:
         texts = ["".join(piece.text for piece in pieces) for pieces in sentences]
         with self._lock:
             parses = list(self._nlp.pipe(texts, batch_size=64))
@@ -106,10 +106,10 @@ class Parser:
             yield words
 
 
-def _word(token: Token, first: Piece, last: Piece) -> Word:
+def _word(token: Token, first: Piece, last: Piece) -> ParsedWord:
     written = unicodedata.normalize("NFC", token.lower_)
     features = frozenset([token.pos_, *token.morph])
-    return Word(token.i, written, fold(written), first.start, last.end, features, first.drug)
+    return ParsedWord(token.i, written, fold(written), first.start, last.end, features, first.drug)
 
 
 def _link(token: Token) -> tuple[Token, frozenset[str]]:

@@ -8,7 +8,7 @@ import typer
 from medner.cli import common
 
 if TYPE_CHECKING:
-    from medner.discovery.texts import Notes
+    from medner.discovery.texts import NoteStream
 
 ORIGIN = typer.Option("--in", help="A folder, zip or file of texts, or a table with a text a row.")
 TextColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The text.", rich_help_panel="Tables")]
@@ -16,7 +16,7 @@ IdColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The text's i
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace --out if it exists.")]
 
 
-def finish(notes: "Notes", result: str) -> None:
+def finish(notes: "NoteStream", result: str) -> None:
     """File names and ids can name patients, so a log gets each failed input's position instead."""
     for position, outcome in notes.failed:
         common.say(f"failed: {repr(outcome.source) if sys.stderr.isatty() else f'input {position}'}: {outcome.reason}")

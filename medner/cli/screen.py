@@ -61,14 +61,14 @@ def screen(
 ) -> None:
     """Tell medical sentences from general ones, to filter a crawl."""
     from medner.discovery import screening
-    from medner.discovery.texts import DELIMITERS, Notes, new_file
+    from medner.discovery.texts import DELIMITERS, NoteStream, new_file
 
     if (text is None) == (origin is None):
         raise MednerError("give either a text or --in")
     if clash := set(keep_column or ()) & set(_FIELDS):
         raise MednerError(f"the output has a column {clash.pop()!r} of its own; rename the one that you want to keep")
     language, wanted = configure(config, lang=lang).lang, keep or (Keep.medical if origin else Keep.all)
-    notes = Notes(origin, Columns(text_column, id_column, carried=keep_column or ()), out) if origin else None
+    notes = NoteStream(origin, Columns(text_column, id_column, carried=keep_column or ()), out) if origin else None
     carried = ["date", "patient", *(keep_column or ())] if notes and notes.are_rows else []
     counts: Counter[str] = Counter()
 

@@ -46,11 +46,11 @@ def terms(
 ) -> None:
     """Mine terms from raw text into a table to review, which then loads with --lexicon."""
     from medner.discovery.terms import find_terms, write_rows
-    from medner.discovery.texts import DELIMITERS, Notes, new_file
+    from medner.discovery.texts import DELIMITERS, NoteStream, new_file
 
     settings = common.settings(context)
     given = [seed for value in seeds or () for seed in _seeds(value)]
-    notes = Notes(origin, Columns(text_column, id_column), out)
+    notes = NoteStream(origin, Columns(text_column, id_column), out)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with new_file(out, list(DELIMITERS), overwrite, notes.mode) as stream, progress_bar() as progress:
         texts = (text for _, text in notes.texts(progress))

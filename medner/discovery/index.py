@@ -19,7 +19,7 @@ Numbers = NDArray[np.int32]
 _CONTEXT = 15  # tokens on each side of a term, at most
 
 
-class Context(NamedTuple):
+class Excerpt(NamedTuple):
     """A term's sentence, or the nearest part of a long one, and the term's place in it."""
 
     text: str
@@ -75,7 +75,7 @@ class Index:
     def documents(self, occurrences: Numbers) -> Numbers:
         return self._sentence_text[self.sentences(self.first[occurrences])]
 
-    def contexts(self, occurrences: Numbers) -> list[Context]:
+    def contexts(self, occurrences: Numbers) -> list[Excerpt]:
         first, stop = self.first[occurrences], self.stop[occurrences]
         opening, closing = self.bounds(self.sentences(first))
         left, right = (
@@ -83,7 +83,7 @@ class Index:
             self._end[np.minimum(closing, stop + _CONTEXT) - 1],
         )
         columns = np.stack([self.documents(occurrences), left, right, self._start[first], self._end[stop - 1]], 1)
-        return [Context(self._texts[text][a:b], start - a, end - a) for text, a, b, start, end in columns.tolist()]
+        return [Excerpt(self._texts[text][a:b], start - a, end - a) for text, a, b, start, end in columns.tolist()]
 
     def spellings(self, occurrences: Numbers) -> list[str]:
         """One for each match key, the commonest key first."""

@@ -19,7 +19,7 @@ from medner.reading.rows import Columns
 DELIMITERS = {".tsv": "\t", ".csv": ","}
 
 
-class Notes:
+class NoteStream:
     """Iterate once. Then `read`, `skipped` (by reason) and `failed` (with positions) account for every input."""
 
     def __init__(self, origin: Path, columns: Columns, out: Path | None) -> None:

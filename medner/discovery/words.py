@@ -20,7 +20,7 @@ STEP = 0.125  # weights are stored as whole numbers of this
 FEW_WORDS = 3  # a mean counts this many more words of weight 0, so that one word cannot set the topic
 
 
-class Word(NamedTuple):
+class WordWeights(NamedTuple):
     evidence: float  # one telling word is enough, wherever it stands
     topic: float  # many words add up
     zipf: float  # log10 of its uses in a billion words of general text; 0 if it is rare
@@ -41,15 +41,15 @@ class Words:
             self._grams: NDArray[np.float64] = stored["grams"].T * STEP
         self.word = lru_cache(maxsize=1 << 17)(self._word)
 
-    def _word(self, key: str) -> Word:
+    def _word(self, key: str) -> WordWeights:
         if key in self._rows:
-            return Word(*self._table[self._rows[key]].tolist())
+            return WordWeights(*self._table[self._rows[key]].tolist())
         evidence, topic = self._grams[gram_rows(key, len(self._grams))].mean(0).tolist()
-        return Word(evidence, topic, 0.0)
+        return WordWeights(evidence, topic, 0.0)
 
     def general(self) -> list[str]:
         """The match keys that general text has."""
-        return [key for key, row in self._rows.items() if Word(*self._table[row]).zipf > 0]
+        return [key for key, row in self._rows.items() if WordWeights(*self._table[row]).zipf > 0]
 
     def medical(self, keys: Sequence[str]) -> float:
         """From 0 to 1: the chance that a sentence with these match keys is about health."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from medner.disk import read_text
 from medner.document import LINE_BREAKS, Concept, Document, Entity, Relation
 from medner.errors import MednerError
-from medner.formats.reading import SHIFTED, UNKNOWN_SYSTEM, Reading, numbered_lines
+from medner.formats.reading import SHIFTED, UNKNOWN_SYSTEM, ParsedDocument, numbered_lines
 
 _CUI = re.compile(r"C\d{7}")
 _NOTE_SEPARATOR = re.compile(rf" \| | \+ (?={_CUI.pattern})")
@@ -69,8 +69,8 @@ def from_brat(text: str, ann: str, source: str = "the annotations") -> Document:
     return parse_brat(text, ann, source).document()
 
 
-def parse_brat(text: str, ann: str, source: str) -> Reading:
-    reading = Reading(Document(text), "brat", source)
+def parse_brat(text: str, ann: str, source: str) -> ParsedDocument:
+    reading = ParsedDocument(Document(text), "brat", source)
     entities: dict[str, Entity | None] = {}  # None for a faulty one, whose attributes are no further fault
     lines = [(number, line) for number, line in numbered_lines(ann) if line.strip()]
     for number, line in sorted(lines, key=lambda numbered: not numbered[1].startswith("T")):
@@ -98,7 +98,12 @@ def _entity(doc: Document, key: str, label: str, offsets: list[str], surface: st
 
 
 def _read_link(
-    reading: Reading, entities: Mapping[str, Entity | None], sort: str, kind: str, arguments: list[str], tail: str
+    reading: ParsedDocument,
+    entities: Mapping[str, Entity | None],
+    sort: str,
+    kind: str,
+    arguments: list[str],
+    tail: str,
 ) -> None:
     """Any line but an entity's."""
     if sort not in "E*AMRN#":
@@ -122,7 +127,7 @@ def _read_link(
         _describe(reading, named[0], sort, kind, arguments, tail)
 
 
-def _describe(reading: Reading, entity: Entity, sort: str, kind: str, arguments: list[str], tail: str) -> None:
+def _describe(reading: ParsedDocument, entity: Entity, sort: str, kind: str, arguments: list[str], tail: str) -> None:
     """Read an attribute (A or M), a normalisation (N) or a note (#)."""
     if sort in "AM":
         value = " ".join(arguments[1:2])
@@ -157,9 +162,13 @@ def declared_names(conf: Path) -> dict[str, set[str]]:
     return sections
 
 
+def _attribute_line(name: str, values: Iterable[str]) -> str:
+    listed = "|".join(sorted(filter(None, map(_name, values))))
+    return f"{_name(name)}\tArg:<ENTITY>" + (f", Value:{listed}" if listed else "")
+
+
 def annotation_conf(labels: Iterable[str], attributes: Mapping[str, Iterable[str]], relations: Iterable[str]) -> str:
     """The `annotation.conf` that lets brat open and edit these annotations."""
-    values = {name: "|".join(sorted(filter(None, map(_name, attributes[name])))) for name in sorted(attributes)}
     return "\n".join(
         [
             "[entities]",
@@ -169,7 +178,7 @@ def annotation_conf(labels: Iterable[str], attributes: Mapping[str, Iterable[str
             *(f"{_name(relation)}\tArg1:<ENTITY>, Arg2:<ENTITY>" for relation in sorted(relations)),
             "\n[events]",
             "\n[attributes]",
-            *(f"{_name(name)}\tArg:<ENTITY>{listed and f', Value:{listed}'}" for name, listed in values.items()),
+            *(_attribute_line(name, attributes[name]) for name in sorted(attributes)),
             "",
         ]
     )

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from medner.document import Document, Entity
-from medner.formats.reading import Reading, numbered_lines
+from medner.formats.reading import ParsedDocument, numbered_lines
 from medner.text.attribute_spans import ATTRIBUTE_OF_LABEL
 from medner.text.keys import TOKEN
 from medner.text.tags import flat, tagged
@@ -84,14 +84,14 @@ def is_conll(content: str) -> bool:
     return mostly_tags or any(line.startswith(DOCUMENT_START) for line in lines)
 
 
-def parse_conll(content: str, source: str) -> Iterator[Reading]:
+def parse_conll(content: str, source: str) -> Iterator[ParsedDocument]:
     documents = list(_documents(content))
     if len(documents) == 1:
         _, _, sentences = documents[0]
         if len(sentences) > _MOST_SENTENCES and not sentences[0][0].offsets:
             documents = [(None, rows[0].line, [rows]) for rows in sentences]
     for name, line, sentences in documents:
-        reading = Reading(Document("", name), "conll", source, line)
+        reading = ParsedDocument(Document("", name), "conll", source, line)
         read_tagged(reading, sentences)
         yield reading
 
@@ -116,7 +116,7 @@ def _documents(content: str) -> Iterator[tuple[str | None, int | None, list[list
         yield name, first, list(filter(None, sentences))
 
 
-def read_tagged(reading: Reading, sentences: Sequence[Sequence[Row]]) -> None:
+def read_tagged(reading: ParsedDocument, sentences: Sequence[Sequence[Row]]) -> None:
     """Give the document its text and entities. Tags are IOB1, IOB2, BIOES or BILOU.
 
     Without offsets, a space goes between tokens and a line break between sentences.
@@ -137,7 +137,7 @@ class _Mention(NamedTuple):
 class _Rebuilder:
     """Puts a document together, a token at a time."""
 
-    def __init__(self, reading: Reading, has_offsets: bool) -> None:
+    def __init__(self, reading: ParsedDocument, has_offsets: bool) -> None:
         self._reading, self._has_offsets = reading, has_offsets
         self._pieces: list[str] = []
         self._length = 0

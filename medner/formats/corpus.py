@@ -12,7 +12,7 @@ from medner.document import Document
 from medner.errors import MednerError
 from medner.formats import brat, conll, datasets, label_studio, pubtator, xmi
 from medner.formats.json import from_dict
-from medner.formats.reading import Reading, numbered_lines
+from medner.formats.reading import ParsedDocument, numbered_lines
 from medner.reading.archives import MOST_EXPANSION
 from medner.reading.walking import visible_files
 from medner.text.attribute_spans import fold_attribute_spans
@@ -39,7 +39,7 @@ def read_corpus(path: Path | str, skip: Container[str] = ()) -> list[Document]:
 
 def sound_readings(
     path: Path | str, skip: Container[str] = (), texts: Mapping[str, str] | None = None
-) -> list[Reading]:
+) -> list[ParsedDocument]:
     readings = list(scan_corpus(path, skip, texts))
     if faults := [fault for reading in readings for fault in reading.faults]:
         more = f" (the first of {len(faults):,} faults, which `medner corpus check` lists)" if faults[1:] else ""
@@ -49,7 +49,7 @@ def sound_readings(
 
 def scan_corpus(
     path: Path | str, skip: Container[str] = (), texts: Mapping[str, str] | None = None
-) -> Iterator[Reading]:
+) -> Iterator[ParsedDocument]:
     """Each document with its faults. `texts`, by id, stand in for missing `.txt` files."""
     path = Path(path)
     if not path.exists():
@@ -71,12 +71,12 @@ def scan_corpus(
         raise MednerError(f"{path} holds no annotated documents in {READ_FORMATS}")
 
 
-def _named_readings(file: Path, name: str, text: str | None, asked: bool) -> list[Reading]:
+def _named_readings(file: Path, name: str, text: str | None, asked: bool) -> list[ParsedDocument]:
     """A document that is a file, or has no id of its own, takes the file's `name`."""
     try:
         readings = list(_read_file(file, text, asked))
     except MednerError as error:
-        readings = [Reading(Document(""), "", str(file), faults=[str(error)])]
+        readings = [ParsedDocument(Document(""), "", str(file), faults=[str(error)])]
     for number, reading in enumerate(readings, 1):
         if reading.files:
             reading.doc.id = name
@@ -109,7 +109,7 @@ def _suffix(file: Path) -> str:
     return _unzipped(file).suffix.lower()
 
 
-def _read_file(file: Path, text: str | None, asked: bool) -> Iterator[Reading]:
+def _read_file(file: Path, text: str | None, asked: bool) -> Iterator[ParsedDocument]:
     """A file that the user `asked` for by name is tried whatever its suffix."""
     suffix, source = _suffix(file), str(file)
     if suffix == ".ann":
@@ -125,7 +125,7 @@ def _read_file(file: Path, text: str | None, asked: bool) -> Iterator[Reading]:
         yield from _read_text_file(file, asked)
 
 
-def _read_text_file(file: Path, asked: bool) -> Iterator[Reading]:
+def _read_text_file(file: Path, asked: bool) -> Iterator[ParsedDocument]:
     suffix, source, data = _suffix(file), str(file), _content(file)
     try:
         content = decode(data)
@@ -155,7 +155,7 @@ def _content(file: Path) -> bytes:
     return content
 
 
-def _read_ann(ann: Path, text: str | None) -> Reading:
+def _read_ann(ann: Path, text: str | None) -> ParsedDocument:
     if txt := sibling(ann, ".txt"):
         text = brat.brat_text(txt)
     elif text is None:
@@ -166,7 +166,7 @@ def _read_ann(ann: Path, text: str | None) -> Reading:
     return reading
 
 
-def _read_json(file: Path, content: str) -> Iterator[Reading]:
+def _read_json(file: Path, content: str) -> Iterator[ParsedDocument]:
     """One object, an array of them, or one a line."""
     source = str(file)
     if _suffix(file) == ".json" or content.lstrip().startswith("["):
@@ -188,14 +188,14 @@ def _read_json(file: Path, content: str) -> Iterator[Reading]:
             return
     for number, line in numbered_lines(content):
         if line.strip():
-            reading = Reading(Document(""), "jsonl", source, number)
+            reading = ParsedDocument(Document(""), "jsonl", source, number)
             with reading.parsing("not JSON"):
                 reading = _read_object(json.loads(line), reading.place())
             yield reading
 
 
-def _read_object(item: Any, place: str) -> Reading:
-    reading = Reading(Document(""), "jsonl", place)
+def _read_object(item: Any, place: str) -> ParsedDocument:
+    reading = ParsedDocument(Document(""), "jsonl", place)
     keys = item.keys() if isinstance(item, dict) else set()
     if "format" not in keys and "data" in keys:
         reading.format = "label-studio"

@@ -10,7 +10,7 @@ from medner.document import Concept, Document, Entity, Relation
 from medner.errors import MednerError
 from medner.formats.conll import Row, read_tagged, token_spans
 from medner.formats.json import from_dict
-from medner.formats.reading import SHIFTED, Reading, require_surface
+from medner.formats.reading import SHIFTED, ParsedDocument, require_surface
 from medner.text.tags import tagged
 
 NOT_A_ROW = "not a row of tokens and their tags, or of a text and its spans"
@@ -45,7 +45,7 @@ def class_names(features: Mapping[str, Any]) -> Names:
     return {column: found for column, feature in features.items() if (found := names(feature))}
 
 
-def parse_table(path: Path) -> Iterator[Reading]:
+def parse_table(path: Path) -> Iterator[ParsedDocument]:
     """An Arrow or Parquet file. A table of anything but annotations gives nothing."""
     import pyarrow
     import pyarrow.parquet
@@ -66,15 +66,15 @@ def parse_table(path: Path) -> Iterator[Reading]:
         raise MednerError(f"{path}: not a whole Arrow or Parquet file") from None
 
 
-def parse_rows(rows: Iterable[Mapping[str, Any]], names: Names, source: str) -> Iterator[Reading]:
+def parse_rows(rows: Iterable[Mapping[str, Any]], names: Names, source: str) -> Iterator[ParsedDocument]:
     for number, row in enumerate(rows, 1):
-        reading = Reading(Document(""), "datasets", f"{source}, row {number}")
+        reading = ParsedDocument(Document(""), "datasets", f"{source}, row {number}")
         with reading.parsing(NOT_A_ROW):
             read_row(reading, row, names)
         yield reading
 
 
-def read_row(reading: Reading, row: Mapping[str, Any], names: Names) -> None:
+def read_row(reading: ParsedDocument, row: Mapping[str, Any], names: Names) -> None:
     """medner's own column comes last, so that a reference stays one after it was annotated."""
     doc, name = reading.doc, _first(row, ("document_id", "id"))
     doc.id = None if name is None else str(name)
@@ -111,7 +111,7 @@ def _items(column: Any) -> list[Any]:
     return list(column or [])
 
 
-def _read_spans(reading: Reading, row: Mapping[str, Any], spans: list[Any], names: Sequence[str] | None) -> None:
+def _read_spans(reading: ParsedDocument, row: Mapping[str, Any], spans: list[Any], names: Sequence[str] | None) -> None:
     doc = reading.doc
     doc.text = row["text"] if "text" in row else _joined(_items(row["passages"]))
     if not isinstance(doc.text, str):

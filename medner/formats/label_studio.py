@@ -6,7 +6,7 @@ from xml.sax.saxutils import quoteattr
 
 from medner.document import Document, Entity, Relation
 from medner.errors import MednerError
-from medner.formats.reading import SHIFTED, Reading
+from medner.formats.reading import SHIFTED, ParsedDocument
 from medner.text.utf16 import Utf16
 
 _TEXT, _LABELS = "text", "label"
@@ -31,7 +31,7 @@ def to_task(doc: Document) -> dict[str, Any]:
     }
 
 
-def read_task(reading: Reading, task: Mapping[str, Any]) -> None:
+def read_task(reading: ParsedDocument, task: Mapping[str, Any]) -> None:
     """A task's latest annotation, or else its prediction."""
     doc, data = reading.doc, task["data"]
     name = data.get("document", task.get("id"))
@@ -39,7 +39,7 @@ def read_task(reading: Reading, task: Mapping[str, Any]) -> None:
     doc.text = data[_TEXT] if _TEXT in data else max((v for v in data.values() if isinstance(v, str)), key=len)
     if not isinstance(doc.text, str):
         raise TypeError
-    regions: dict[str, list[Entity]] = {}
+    regions: dict[str | None, list[Entity]] = {}
     utf16 = Utf16(doc.text)
     for result in sorted(_latest_results(reading, task), key=lambda result: result["type"] != "labels"):
         value = result.get("value", {})
@@ -60,7 +60,7 @@ def read_task(reading: Reading, task: Mapping[str, Any]) -> None:
     doc.settle()
 
 
-def _latest_results(reading: Reading, task: Mapping[str, Any]) -> list[dict[str, Any]]:
+def _latest_results(reading: ParsedDocument, task: Mapping[str, Any]) -> list[dict[str, Any]]:
     made = [item for item in task.get("annotations") or task.get("completions") or [] if not item.get("was_cancelled")]
     reading.left_out["earlier annotations of a task"] += len(made[1:])
     versions = made or [item for item in task.get("predictions") or [] if isinstance(item, dict)]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from medner.document import LINE_BREAKS, Concept, Document, Section
 from medner.errors import MednerError
-from medner.formats.reading import SHIFTED, UNKNOWN_SYSTEM, Reading, numbered_lines
+from medner.formats.reading import SHIFTED, UNKNOWN_SYSTEM, ParsedDocument, numbered_lines
 
 _HEADING = re.compile(r"([^|\t\r\n]+)\|([ta])\|(.*)")
 _DOCUMENT_RELATIONS = "document_relations"  # the record that holds relations between codes, which have no mention
@@ -39,7 +39,7 @@ def is_pubtator(content: str) -> bool:
     return any(_HEADING.match(line) for line in content[:20_000].splitlines()[:20])
 
 
-def parse_pubtator(content: str, source: str) -> Iterator[Reading]:
+def parse_pubtator(content: str, source: str) -> Iterator[ParsedDocument]:
     """A record that is repeated word for word is read once."""
     seen = set()
     for record in _records(content):
@@ -53,8 +53,8 @@ def parse_pubtator(content: str, source: str) -> Iterator[Reading]:
         yield reading
 
 
-def _read_record(record: list[tuple[int, str]], source: str) -> Reading:
-    reading = Reading(Document(""), "pubtator", source, record[0][0])
+def _read_record(record: list[tuple[int, str]], source: str) -> ParsedDocument:
+    reading = ParsedDocument(Document(""), "pubtator", source, record[0][0])
     for number, line in record:
         with reading.parsing("not a PubTator line", number):
             _read_line(reading, number, line)
@@ -74,7 +74,7 @@ def _records(content: str) -> Iterator[list[tuple[int, str]]]:
         yield record
 
 
-def _read_line(reading: Reading, number: int, line: str) -> None:
+def _read_line(reading: ParsedDocument, number: int, line: str) -> None:
     doc, heading = reading.doc, _HEADING.fullmatch(line)
     if heading and heading[2] == "t":
         doc.id, doc.text = heading[1], heading[3]
@@ -93,7 +93,7 @@ def _read_line(reading: Reading, number: int, line: str) -> None:
         _read_relation(reading, fields)
 
 
-def _read_mention(reading: Reading, number: int, fields: list[str]) -> None:
+def _read_mention(reading: ParsedDocument, number: int, fields: list[str]) -> None:
     start, end, surface, label, codes = [*fields, ""][:5]
     if not label.strip():
         raise ValueError
@@ -107,7 +107,7 @@ def _read_mention(reading: Reading, number: int, fields: list[str]) -> None:
         reading.left_out["parts of composite mentions"] += 1
 
 
-def _read_relation(reading: Reading, fields: list[str]) -> None:
+def _read_relation(reading: ParsedDocument, fields: list[str]) -> None:
     label, head, tail = fields[:3]
     if len(fields) > 4 or not label.strip():
         raise ValueError

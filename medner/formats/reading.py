@@ -15,7 +15,7 @@ UNKNOWN_SYSTEM = "unknown"
 
 
 @dataclass(eq=False)
-class Reading:
+class ParsedDocument:
     """Readers go on after a fault, so that `medner corpus check` can list them all."""
 
     doc: Document

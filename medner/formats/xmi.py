@@ -9,7 +9,7 @@ from xml.sax.saxutils import quoteattr
 
 from medner.document import Concept, Document, Entity, Relation
 from medner.errors import MednerError
-from medner.formats.reading import UNKNOWN_SYSTEM, Reading
+from medner.formats.reading import UNKNOWN_SYSTEM, ParsedDocument
 from medner.text.keys import TOKEN
 from medner.text.utf16 import Utf16
 
@@ -120,9 +120,9 @@ class _Element(NamedTuple):
         return self.features.pop(chosen) if chosen and not _TIME_LAYER.search(self.name) else self.name
 
 
-def parse_xmi(content: bytes, source: str) -> Reading:
+def parse_xmi(content: bytes, source: str) -> ParsedDocument:
     """Any layer of spans gives entities. A layer with a Governor and a Dependent gives relations, as links do."""
-    reading = Reading(Document(""), "xmi", source)
+    reading = ParsedDocument(Document(""), "xmi", source)
     try:
         elements = _elements(content)
     except expat.ExpatError as error:
@@ -141,7 +141,7 @@ def parse_xmi(content: bytes, source: str) -> Reading:
 class _View:
     """Reads the annotations on one of a CAS's texts."""
 
-    def __init__(self, reading: Reading, sofa: dict[str, str]) -> None:
+    def __init__(self, reading: ParsedDocument, sofa: dict[str, str]) -> None:
         self._reading, self._doc, self._sofa = reading, reading.doc, sofa.get(_XMI_ID)
         self._doc.text, self._utf16 = sofa["sofaString"], Utf16(sofa["sofaString"])
         self._entities: dict[str, Entity] = {}  # by id

@@ -6,12 +6,12 @@ from medner.coding.codebook.book import ICD10CM
 from medner.coding.medicines.lists import CLASS
 from medner.coding.medicines.names import load_medicines
 from medner.errors import MednerError
-from medner.patients.criteria.conditions import Reading, Source
+from medner.patients.criteria.conditions import Alternative, EvidenceSource
 from medner.patients.run import COLUMNS, Run, missing_columns
 from medner.pipeline.lexicons import shelf
 
 REMARK = "An earlier medner wrote this run; a new batch would find more, and fewer that are wrong."
-_LACKING = (Source.RESULTS, Source.ALLERGIES, Source.HABITS)
+_LACKING = (EvidenceSource.RESULTS, EvidenceSource.ALLERGIES, EvidenceSource.HABITS)
 _PLACED = """
 CREATE VIEW placed AS
 SELECT stored_entities.*, stored_entities.text AS mention,
@@ -44,7 +44,7 @@ def complete(run: Run) -> None:
         )
 
 
-def answerable(reading: Reading, words: Reading) -> Reading:
+def answerable(reading: Alternative, words: Alternative) -> Alternative:
     """Such a run has habits, allergies and tests only as mentions, so they are found by their words."""
     if reading.about:
         raise MednerError(

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from medner.coding.terminology.store import Store
 from medner.errors import MednerError
 from medner.patients import earlier
-from medner.patients.criteria.conditions import Condition, Reading, Source, any_of, worded
+from medner.patients.criteria.conditions import Alternative, Condition, EvidenceSource, any_of, worded
 from medner.patients.criteria.reader import CriterionReader
 from medner.patients.history import ENDS, EVIDENCE, GIVEN, Day, Period, order_notes
 from medner.patients.run import Run, languages_of, open_run
@@ -22,20 +22,20 @@ if TYPE_CHECKING:
 COLUMNS = ("patient", "document", "date", "criterion", "mention", "start", "end", "sentence")
 
 _SOURCES = {
-    Source.PROBLEMS: "problems WHERE affirmed AND ({condition})",
-    Source.CODES: "codes WHERE {condition}",
-    Source.PROCEDURES: "procedures WHERE affirmed AND ({condition})",
-    Source.ALLERGIES: "allergies WHERE {condition}",
-    Source.MENTIONS: "mentions WHERE {condition}",
-    Source.CONCEPTS: "mentions SEMI JOIN (FROM concepts WHERE {condition}) USING (document, entity)",
-    Source.HABITS: """(FROM habit_statements QUALIFY moment = max(moment) OVER (PARTITION BY whose, habit))
+    EvidenceSource.PROBLEMS: "problems WHERE affirmed AND ({condition})",
+    EvidenceSource.CODES: "codes WHERE {condition}",
+    EvidenceSource.PROCEDURES: "procedures WHERE affirmed AND ({condition})",
+    EvidenceSource.ALLERGIES: "allergies WHERE {condition}",
+    EvidenceSource.MENTIONS: "mentions WHERE {condition}",
+    EvidenceSource.CONCEPTS: "mentions SEMI JOIN (FROM concepts WHERE {condition}) USING (document, entity)",
+    EvidenceSource.HABITS: """(FROM habit_statements QUALIFY moment = max(moment) OVER (PARTITION BY whose, habit))
         WHERE {condition}""",
-    Source.DRUGS: f"(FROM ({GIVEN}) WHERE NOT is_over) AS given ANTI JOIN drug_endings AS ending ON {ENDS}",
-    Source.RESULTS: "dated_results WHERE {condition}",
+    EvidenceSource.DRUGS: f"(FROM ({GIVEN}) WHERE NOT is_over) AS given ANTI JOIN drug_endings AS ending ON {ENDS}",
+    EvidenceSource.RESULTS: "dated_results WHERE {condition}",
 }
 _EVER = {
-    Source.DRUGS: "drug_statements WHERE state IN ('taken', 'past', 'stopped') AND ({condition})",
-    Source.HABITS: "habits WHERE {condition}",
+    EvidenceSource.DRUGS: "drug_statements WHERE state IN ('taken', 'past', 'stopped') AND ({condition})",
+    EvidenceSource.HABITS: "habits WHERE {condition}",
 }
 _LATEST = """(FROM dated_results WHERE amount IS NOT NULL AND ({about})
     QUALIFY rank() OVER (PARTITION BY whose ORDER BY day DESC NULLS LAST, moment DESC) = 1) WHERE {condition}"""
@@ -127,7 +127,7 @@ class Cohort:
             raise MednerError("--descendants needs a --lexicon that has a hierarchy")
         return stores
 
-    def _read(self, option: str) -> Reading:
+    def _read(self, option: str) -> Alternative:
         """In the first language that knows it."""
         first, *others = self._readers
         reading = first(option)
@@ -140,7 +140,7 @@ class Cohort:
             raise MednerError(f"{reading.unknown!r} is no known term or code, and no note has it. The nearest: {near}")
         return reading
 
-    def _is_written(self, reading: Reading) -> bool:
+    def _is_written(self, reading: Alternative) -> bool:
         """Whether any mention, even a denied one, has the words or the code. If none has, they are likely a slip."""
         words = worded("text", reading.unknown, (), anywhere=True)
         places = [("entities", words), ("concepts", Condition("code = ?", (reading.unknown,)))]
@@ -160,7 +160,7 @@ class Cohort:
             CREATE VIEW members AS SELECT DISTINCT whose FROM notes
         """)
 
-    def _narrow(self, number: int, criterion: str, readings: Sequence[Reading]) -> Step:
+    def _narrow(self, number: int, criterion: str, readings: Sequence[Alternative]) -> Step:
         for reading in readings:
             for source in dict(reading.conditions):
                 either = any_of(*(condition for own, condition in reading.conditions if own == source))
@@ -175,7 +175,7 @@ class Cohort:
         """Each later criterion then looks only at the notes of those who are left."""
         self._run.database.execute(f"CREATE OR REPLACE TABLE notes AS FROM notes WHERE {condition}")
 
-    def _collect(self, number: int, source: Source, condition: Condition, about: Condition | None) -> None:
+    def _collect(self, number: int, source: EvidenceSource, condition: Condition, about: Condition | None) -> None:
         template, parameters = (_SOURCES | _EVER if self._question.ever else _SOURCES)[source], condition.parameters
         if self._question.latest and about:
             template, parameters = _LATEST, about.parameters + parameters

@@ -30,7 +30,8 @@ def cda_text(markup: str, read_attachment: Callable[[bytes], Shown]) -> Shown:
     for section in root.iter("{*}section"):
         # A subsection stays under its section's title, which may say whose findings these are.
         is_outermost = next(section.iterancestors("{*}section"), None) is None
-        parts += ["<hr>"] * is_outermost
+        if is_outermost:
+            parts.append("<hr>")
         parts += [f"<div>{''.join(_as_html(part))}</div>" for part in section.iterchildren("{*}title", "{*}text")]
     if not (text := html_text("".join(parts))):
         raise MednerError("the CDA document has no narrative")

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from medner.disk import text_lines
 from medner.errors import MednerError
 from medner.reading.cells import NOT_TEXT, Row, Unreadable, cell_text
-from medner.reading.tables import Table, column_key
+from medner.reading.tables import InputTable, column_key
 
 if TYPE_CHECKING:
     import pyarrow
@@ -19,7 +19,7 @@ _OBJECTS_FOR_HEADER = 1000
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
-def parquet_table(path: Path) -> Table:
+def parquet_table(path: Path) -> InputTable:
     """Spark and Hive keep the columns by which a table is split in its folders' names, as in "fecha=2024-03-15"."""
     import pyarrow.parquet
 
@@ -38,7 +38,7 @@ def parquet_table(path: Path) -> Table:
         except (pyarrow.ArrowException, OSError):
             raise MednerError("its Parquet data is damaged") from None
 
-    return Table([*file.schema_arrow.names, *split_by], enumerate(rows(), 1))
+    return InputTable([*file.schema_arrow.names, *split_by], enumerate(rows(), 1))
 
 
 def _values(column: "pyarrow.Array") -> list[Any]:
@@ -59,7 +59,7 @@ def _cells(typed: Iterable[Any]) -> list[str]:
     return cells
 
 
-def json_table(opener: Callable[[], IO[bytes]], text_names: Sequence[str]) -> Table:
+def json_table(opener: Callable[[], IO[bytes]], text_names: Sequence[str]) -> InputTable:
     """An array of objects, or one a line. The columns are the keys of the first thousand, in any spelling."""
     header: dict[str, str] = {}
     for _, found in islice(_objects(opener), _OBJECTS_FOR_HEADER):
@@ -76,7 +76,7 @@ def json_table(opener: Callable[[], IO[bytes]], text_names: Sequence[str]) -> Ta
             else:
                 yield number, [cell_text(keyed.get(key)) for key in header]
 
-    return Table(list(header.values()), rows())
+    return InputTable(list(header.values()), rows())
 
 
 def _objects(opener: Callable[[], IO[bytes]]) -> Iterator[tuple[int, Any]]:

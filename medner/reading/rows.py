@@ -16,7 +16,7 @@ from medner.reading.cells import NOT_TEXT, ROUNDED_NUMBER, Unreadable
 from medner.reading.file_words import FILE_WORDS
 from medner.reading.notes import Inputs, Note, Outcome, Status, TableLayout
 from medner.reading.records import json_table, parquet_table
-from medner.reading.tables import NoHeaderError, Table, column_key, read_tables
+from medner.reading.tables import InputTable, NoHeaderError, column_key, read_tables
 from medner.reading.workbooks import WORKBOOKS
 from medner.text.dates import order_shown
 
@@ -116,7 +116,7 @@ class _Reader:
                 is_first = False
                 yield from self._rows(path, table, source, "-".join([*prefix, ""]))
 
-    def _rows(self, path: Path, table: Table, source: str, prefix: str) -> Iterator[Note | Outcome]:
+    def _rows(self, path: Path, table: InputTable, source: str, prefix: str) -> Iterator[Note | Outcome]:
         places, carried = _places(path, table, self._columns)
         found = [f"{role} from {table.header[place].strip()!r}" for role, place in places.items() if place is not None]
         if places["id"] is None:
@@ -142,13 +142,13 @@ class _Reader:
             yield Note(key, f"{source}, row {line}", file_name(key), text, "", date, meta, numbered, order, known)
 
 
-def _layout(path: Path, table: Table, places: dict[str, int | None]) -> TableLayout:
+def _layout(path: Path, table: InputTable, places: dict[str, int | None]) -> TableLayout:
     in_order = sorted((place, role) for role, place in places.items() if place is not None)
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     return TableLayout(suffix, {role: table.header[place].strip() for place, role in in_order})
 
 
-def _identifying_places(table: Table, columns: Columns) -> set[int]:
+def _identifying_places(table: InputTable, columns: Columns) -> set[int]:
     keys = set(map(column_key, [*columns.identifying, *columns.perhaps_identifying]))
     return {place for place, cell in enumerate(table.header) if column_key(cell[:200]) in keys}
 
@@ -167,14 +167,14 @@ def _choose_among(header: list[str]) -> str:
     return f"choose one with --text-column. It has: {', '.join(shown)}" if header else "it is empty, or not a table"
 
 
-def _is_cover(table: Table, columns: Columns) -> bool:
+def _is_cover(table: InputTable, columns: Columns) -> bool:
     """A label and a sentence beside it, as in "Nota | Datos extraídos el 3 de abril", are no header."""
     names_others = any(table.column(columns.names(role)) is not None for role in _USUAL if role != "text")
     filled = [cell for cell in table.header if cell.strip()]
     return not (columns.text or names_others) and len(filled) == 2 and len(filled[1].split()) > 3
 
 
-def _places(path: Path, table: Table, columns: Columns) -> tuple[dict[str, int | None], dict[str, int | None]]:
+def _places(path: Path, table: InputTable, columns: Columns) -> tuple[dict[str, int | None], dict[str, int | None]]:
     """Where the column of each role is, and each carried one."""
     places = {role: table.column(columns.names(role)) for role in _USUAL}
     carried = {name: table.column([name]) for name in columns.carried}
@@ -192,7 +192,7 @@ def _places(path: Path, table: Table, columns: Columns) -> tuple[dict[str, int |
     return places | {"text": texts[0]}, carried
 
 
-def _fault(cells: list[str], table: Table, text_place: int) -> str | None:
+def _fault(cells: list[str], table: InputTable, text_place: int) -> str | None:
     if isinstance(cells, Unreadable):
         return cells.reason
     if len(cells) <= text_place or any(cell.strip() for cell in cells[len(table.header) :]):
@@ -216,7 +216,7 @@ def file_name(key: str) -> str:
     return f"{name[:40]}-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
 
 
-def _open(path: Path, columns: Columns) -> Iterator[Table | NoHeaderError]:
+def _open(path: Path, columns: Columns) -> Iterator[InputTable | NoHeaderError]:
     name, needed = path.name.lower().removesuffix(".gz"), {"text": columns.names("text")}
     open_bytes = opener(path) if name == path.name.lower() else _gzip_opener(path)
     if not name.endswith((".parquet", *_JSON)):

@@ -17,7 +17,7 @@ _ROWS_ABOVE_HEADER = 50
 Names = Mapping[str, Sequence[str]]  # of columns, by what they hold
 
 
-class Table(NamedTuple):
+class InputTable(NamedTuple):
     """`rows` gives each row's number in the file and its cells, without the empty rows."""
 
     header: list[str]
@@ -48,11 +48,11 @@ def column_key(name: str) -> str:
     return phrase_key(name.replace("_", " ").replace("-", " ")).replace(" ", "")
 
 
-def read_table(name: str, opener: Callable[[], IO[bytes]], needed: Names, multiline: bool = True) -> Table:
+def read_table(name: str, opener: Callable[[], IO[bytes]], needed: Names, multiline: bool = True) -> InputTable:
     """The first table in a file that has the `needed` columns."""
     refusals = []
     for table in read_tables(name, opener, needed, {}, multiline):
-        if isinstance(table, Table):
+        if isinstance(table, InputTable):
             return table
         refusals.append(table)
     raise refusals[0] if refusals else NoHeaderError(needed, [])
@@ -60,7 +60,7 @@ def read_table(name: str, opener: Callable[[], IO[bytes]], needed: Names, multil
 
 def read_tables(
     name: str, opener: Callable[[], IO[bytes]], needed: Names, optional: Names, multiline: bool = True
-) -> Iterator[Table | NoHeaderError]:
+) -> Iterator[InputTable | NoHeaderError]:
     """One for each sheet that is not empty. The header also shows a text file's separator.
 
     Without `multiline`, a line that has all its cells is a row, so that a stray quote cannot swallow the next.
@@ -73,7 +73,7 @@ def read_tables(
                     yield NoHeaderError(needed, _widest(candidates), sheet)
                 else:
                     header, below = candidates[place], chain(top[place + 1 :], _filled(rows))
-                    yield Table(header, _padded(below, len(header)), sheet)
+                    yield InputTable(header, _padded(below, len(header)), sheet)
         return
     lines = text_lines(opener)
     opening = list(islice(lines, _ROWS_ABOVE_HEADER))
@@ -84,7 +84,7 @@ def read_tables(
         return
     number, mark, header = splits[place]
     parse = delimited.records if multiline else delimited.short_records
-    yield Table(header, _filled(parse(chain(opening[number:], lines), mark, number, len(header))))
+    yield InputTable(header, _filled(parse(chain(opening[number:], lines), mark, number, len(header))))
 
 
 def _header_among(rows: Sequence[list[str]], needed: Names, optional: Names) -> int | None:

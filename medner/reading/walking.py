@@ -8,7 +8,7 @@ from typing import NamedTuple
 from medner.errors import MednerError
 
 
-class Entry(NamedTuple):
+class FolderEntry(NamedTuple):
     """A file, or a folder that was not entered."""
 
     name: str  # its path from the top, with "/"
@@ -20,19 +20,19 @@ def is_hidden(name: str) -> bool:
     return any(part.startswith((".", "~$", "__MACOSX")) and part != ".." for part in name.split("/"))
 
 
-def walk(folder: Path, enters: Callable[[Path], bool] = lambda folder: True, prefix: str = "") -> Iterator[Entry]:
+def walk(folder: Path, enters: Callable[[Path], bool] = lambda folder: True, prefix: str = "") -> Iterator[FolderEntry]:
     """In order of name. Links to folders are not followed."""
     try:
         names = sorted(os.listdir(folder))
     except OSError as error:
-        yield Entry(prefix, True, error.strerror or "it cannot be opened")
+        yield FolderEntry(prefix, True, error.strerror or "it cannot be opened")
         return
     for name in names:
         path = os.path.join(folder, name)
         if not os.path.isdir(path):
-            yield Entry(prefix + name)
+            yield FolderEntry(prefix + name)
         elif os.path.islink(path) or not enters(Path(path)):
-            yield Entry(prefix + name, True)
+            yield FolderEntry(prefix + name, True)
         else:
             yield from walk(Path(path), enters, f"{prefix}{name}/")
 

@@ -1,7 +1,7 @@
 """The one policy that joins the models' entities with what lexicons and rules propose."""
 
 from medner.document import Entity, Reason
-from medner.draft import Draft, Proposal
+from medner.draft import Draft, ProposedEntity
 from medner.labels import CUE_LABELS, DETAILS, DRUG_DETAILS, SYMPTOM, UNLABELLED_TERM
 from medner.mentions import hand_over
 from medner.text.definitions import definitions, uses
@@ -32,7 +32,7 @@ def merge(draft: Draft) -> None:
     draft.doc.settle()
 
 
-def _precedence(term: Proposal) -> tuple[bool, int, float]:
+def _precedence(term: ProposedEntity) -> tuple[bool, int, float]:
     """The user's terms come first, then the longer, then the more reliable."""
     return term.trust != "override", term.entity.start - term.entity.end, -term.entity.score
 
@@ -46,7 +46,7 @@ class _Merger:
         self._vouched, self._in_lexicon = draft.vouched, draft.in_lexicon
         self.dropped: set[Entity] = set()
 
-    def offer_pattern(self, proposal: Proposal) -> None:
+    def offer_pattern(self, proposal: ProposedEntity) -> None:
         entity, trust = proposal
         near = self._near(entity)
         rivals = [other for other in near if other.label in DETAILS or other.label == entity.label]
@@ -67,7 +67,7 @@ class _Merger:
         beside = self._index.overlapping(rival.start - _BESIDE, rival.end + _BESIDE)
         return any(other.label == "CHEM" for other in beside)
 
-    def offer_term(self, proposal: Proposal) -> None:
+    def offer_term(self, proposal: ProposedEntity) -> None:
         entity, trust = proposal
         near = self._near(entity)
         if trust != "override":
@@ -83,7 +83,7 @@ class _Merger:
         parts = [other for other in near if other.label == entity.label and not other.contains(entity)]
         self._vouched.add(self._accept(entity, [other for other in same + parts if other not in self._taken]))
 
-    def _fills_a_gap(self, proposal: Proposal, near: list[Entity]) -> bool:
+    def _fills_a_gap(self, proposal: ProposedEntity, near: list[Entity]) -> bool:
         """A term whose label no model knows may also stand inside a longer entity with another label."""
         entity, trust = proposal
         if entity.label in self._known:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from medner.document import Reason
-from medner.draft import Draft, Proposal
+from medner.draft import Draft, ProposedEntity
 from medner.rules.patterns import PatternEngine
 from medner.rules.schema import Pattern
 
@@ -21,4 +21,4 @@ class PatternMatches:
             entity = draft.doc.entity(
                 rule.label, [draft.tokens.offsets(first, stop)], why=why, attributes=dict(rule.attributes)
             )
-            draft.patterns.append(Proposal(entity, rule.trust))
+            draft.patterns.append(ProposedEntity(entity, rule.trust))

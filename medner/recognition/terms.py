@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from medner.coding.terminology.store import Spelling
 from medner.document import Reason
-from medner.draft import Draft, Proposal
+from medner.draft import Draft, ProposedEntity
 from medner.rules.schema import Trust
 from medner.text.phrases import PhraseMatcher
 from medner.text.tokens import Gap
@@ -34,7 +34,7 @@ class TermMatches:
                     entity = draft.doc.entity(
                         label, [tokens.offsets(first, stop)], score=reliability, why={"entity": why}
                     )
-                    draft.terms.append(Proposal(entity, self.trust))
+                    draft.terms.append(ProposedEntity(entity, self.trust))
 
 
 def _is_an_item(draft: Draft, first: int, stop: int) -> bool:

@@ -12,7 +12,7 @@ from medner.reading.cells import Unreadable
 from medner.reading.tables import read_table
 from medner.review.findings import Finding, findings
 from medner.review.queue import ReviewQueue
-from medner.review.sources import Entry
+from medner.review.sources import ListedNote
 from medner.review.states import states_for
 
 EVIDENCE = "evidence"  # as a table's name
@@ -58,7 +58,7 @@ def draw_facts(queue: ReviewQueue, size: int, seed: int, table: str | None = Non
     return chance.sample(pool, min(size, len(pool)))
 
 
-def _affirmed(queue: ReviewQueue, entry: Entry) -> Iterator[Question]:
+def _affirmed(queue: ReviewQueue, entry: ListedNote) -> Iterator[Question]:
     try:
         doc = queue.annotated(entry)
     except MednerError:  # it gave no facts to count either

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from medner.document import Concept, Document, Entity
 from medner.labels import CUE_LABELS, DETAILS, SYMPTOM
 from medner.review.states import CONCEPTS, was_corrected
-from medner.review.store import Found, Saved
+from medner.review.store import OriginalMention, Saved
 from medner.text.keys import phrase_key
 
 _UNTAUGHT = DETAILS | CUE_LABELS  # their words mean nothing apart from their sentence
@@ -20,7 +20,7 @@ _CONTEXT, _LOOK_BACK = 2, 80  # tokens before a mention, and the characters that
 _ENOUGH_NOTES = 3  # a known term that was removed from so many is left out everywhere
 
 
-class Term(NamedTuple):
+class LearnedTerm(NamedTuple):
     words: str
     label: str
     concepts: list[Concept]
@@ -33,7 +33,7 @@ class Exclusion(NamedTuple):
 
 
 class Lessons(NamedTuple):
-    terms: list[Term]
+    terms: list[LearnedTerm]
     exclusions: list[Exclusion]
     withheld: int  # corrections that another note contradicts, or that no rule can state
 
@@ -78,7 +78,7 @@ def _gather(uses: defaultdict[str, _Uses], number: int, saved: Saved) -> None:
         uses[phrase_key(doc.text[gone.start : gone.end])].removed[gone.label].append(removal)
 
 
-def _removed(doc: Document, found: list[Found]) -> Iterator[Found]:
+def _removed(doc: Document, found: list[OriginalMention]) -> Iterator[OriginalMention]:
     """Not those that were moved or relabelled, whose term replaces them."""
     there = {(entity.label, entity.start, entity.end) for entity in doc.entities}
     made = [entity for entity in doc.entities if was_corrected(entity, "entity")]
@@ -94,7 +94,7 @@ def _before(doc: Document, start: int) -> str:
     return " ".join(phrase_key(doc.text[max(start - _LOOK_BACK, 0) : start]).split()[-_CONTEXT:])
 
 
-def _term(use: _Uses) -> Term | None:
+def _term(use: _Uses) -> LearnedTerm | None:
     model = max(use.taught, key=lambda entity: was_corrected(entity, CONCEPTS))
     concepts = model.concepts
     if not was_corrected(model, CONCEPTS):  # the pipeline codes these words afresh
@@ -107,7 +107,7 @@ def _term(use: _Uses) -> Term | None:
         codes = {concept.system: concept.code for concept in reversed(entity.concepts)}
         if any(codes.get(system, code) != code for system, code in chosen.items()):
             return None
-    return Term(" ".join(model.surface.split()), model.label, concepts)
+    return LearnedTerm(" ".join(model.surface.split()), model.label, concepts)
 
 
 def _exclusion(key: str, label: str, use: _Uses) -> Exclusion | None:

@@ -4,18 +4,18 @@ import threading
 from collections.abc import Callable, Iterator
 
 from medner.errors import MednerError, describe
-from medner.review.sources import Entry
+from medner.review.sources import ListedNote
 
 
 class Listing:
-    def __init__(self, found: Iterator[Entry]) -> None:
-        self._entries: list[Entry] = []
+    def __init__(self, found: Iterator[ListedNote]) -> None:
+        self._entries: list[ListedNote] = []
         self._positions: dict[str, int] = {}
         self._failure = ""
         self._ended = threading.Event()
         threading.Thread(target=self._fill, args=(found,), daemon=True).start()
 
-    def _fill(self, found: Iterator[Entry]) -> None:
+    def _fill(self, found: Iterator[ListedNote]) -> None:
         try:
             for entry in found:
                 self._entries.append(entry)
@@ -39,12 +39,12 @@ class Listing:
             raise MednerError(f"the notes cannot all be listed: {self._failure}")
         return is_there()
 
-    def at(self, position: int) -> Entry | None:
+    def at(self, position: int) -> ListedNote | None:
         return self._entries[position] if position >= 0 and self._wait(lambda: position < len(self)) else None
 
     def position_of(self, key: str) -> int | None:
         return self._positions[key] if self._wait(lambda: key in self._positions) else None
 
-    def all(self) -> list[Entry]:
+    def all(self) -> list[ListedNote]:
         self._wait(lambda: False)
         return list(self._entries)

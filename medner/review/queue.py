@@ -14,8 +14,8 @@ from medner.pipeline.runner import Pipeline
 from medner.review.correcting import correct
 from medner.review.corrections import Correction
 from medner.review.listing import Listing
-from medner.review.sources import Entry, entries, read_entry, run_in
-from medner.review.store import Saved, StaleError, Store, found_in
+from medner.review.sources import ListedNote, entries, read_entry, run_in
+from medner.review.store import ReviewStore, Saved, StaleError, found_in
 from medner.review.views import View, view
 
 
@@ -44,14 +44,14 @@ class ReviewQueue:
         if not folder.is_dir():
             raise MednerError(f"{folder} is not a folder; for a table or zip, review the output of `medner batch`")
         self.pipeline, self.folder, self.run = pipeline, folder, run_in(folder)
-        self.listing, self.store = Listing(entries(folder, self.run)), Store(folder)
+        self.listing, self.store = Listing(entries(folder, self.run)), ReviewStore(folder)
         if not (first := self.listing.at(0)):
             advice = "; run the batch again with --format jsonl, which has their text" if self.run else ""
             raise MednerError(f"{folder} holds no notes{advice}")
         self.store.claim(folder / first.name)
         self._recent = lru_cache(maxsize=8)(self.annotated)
 
-    def annotated(self, entry: Entry) -> Document:
+    def annotated(self, entry: ListedNote) -> Document:
         """Without any correction."""
         return read_entry(self.pipeline, self.folder, entry)
 
@@ -77,7 +77,7 @@ class ReviewQueue:
         waiting = (place for place in chain(later, range(start)) if not self.store.is_done(self.entry(place).id))
         return next(waiting, max(start - 1, 0))
 
-    def entry(self, position: int) -> Entry:
+    def entry(self, position: int) -> ListedNote:
         if not (entry := self.listing.at(position)):
             raise MednerError("the queue has no such note")
         return entry

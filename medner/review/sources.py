@@ -24,14 +24,14 @@ _NO_DOCUMENTS = (".fhir.json", ".medspaner.json")
 _ID_KEY, _ID_WITHIN = '"id": ', 4000  # a line of documents.jsonl has its id in its first bytes
 
 
-class Entry(NamedTuple):
+class ListedNote(NamedTuple):
     id: str
     kind: Literal["json", "jsonl", "parquet", "file"]
     name: str  # of its file, from the folder
     place: int = 0  # its first byte, or its row
 
 
-class Run(NamedTuple):
+class RunSettings(NamedTuple):
     """What a batch's manifests say."""
 
     formats: frozenset[str]
@@ -43,17 +43,17 @@ class Run(NamedTuple):
         return not self.formats.isdisjoint({"json", "jsonl"})
 
 
-def run_in(folder: Path) -> Run | None:
+def run_in(folder: Path) -> RunSettings | None:
     """None for a folder that is no batch's output."""
     try:
         manifests = [json.loads(read_text(path)) for path in sorted(folder.glob("run*.manifest"))]
         formats = frozenset(name for manifest in manifests for name in manifest["formats"])
-        return Run(formats, manifests[0]["config"]["lang"], manifests[0]["fingerprints"]) if manifests else None
+        return RunSettings(formats, manifests[0]["config"]["lang"], manifests[0]["fingerprints"]) if manifests else None
     except (ValueError, LookupError, TypeError):
         raise MednerError(f"the run.manifest in {folder} is damaged; run the batch again") from None
 
 
-def entries(folder: Path, run: Run | None) -> Iterator[Entry]:
+def entries(folder: Path, run: RunSettings | None) -> Iterator[ListedNote]:
     """From the format that holds most."""
     formats = run.formats if run else frozenset()
     if "jsonl" in formats:
@@ -69,7 +69,7 @@ def entries(folder: Path, run: Run | None) -> Iterator[Entry]:
     return _files(folder, SUFFIXES if run else (".json", *SUFFIXES))
 
 
-def _files(folder: Path, suffixes: tuple[str, ...], escaped: bool = False) -> Iterator[Entry]:
+def _files(folder: Path, suffixes: tuple[str, ...], escaped: bool = False) -> Iterator[ListedNote]:
     """A batch writes an id that could not be a file's name `escaped`."""
     seen = set()
     for name in input_names(folder, folder / REVIEWED):
@@ -80,10 +80,12 @@ def _files(folder: Path, suffixes: tuple[str, ...], escaped: bool = False) -> It
         if suffix in suffixes and not (suffix == ".json" and name.startswith("label-studio")):
             key = name if stem in seen else unquote(stem) if escaped else stem
             seen.add(stem)
-            yield Entry(key.encode(errors="backslashreplace").decode(), "json" if suffix == ".json" else "file", name)
+            yield ListedNote(
+                key.encode(errors="backslashreplace").decode(), "json" if suffix == ".json" else "file", name
+            )
 
 
-def _lines(path: Path) -> Iterator[Entry]:
+def _lines(path: Path) -> Iterator[ListedNote]:
     decoder, place = json.JSONDecoder(), 0
     with path.open("rb", buffering=1 << 20) as stream:
         for number, line in enumerate(stream, 1):
@@ -92,18 +94,18 @@ def _lines(path: Path) -> Iterator[Entry]:
                 key, _ = decoder.raw_decode(opening, opening.index(_ID_KEY) + len(_ID_KEY))
             except ValueError:
                 raise MednerError(f"{path}, line {number}: not a document as `medner batch` writes it") from None
-            yield Entry(str(key), "jsonl", path.name, place)
+            yield ListedNote(str(key), "jsonl", path.name, place)
             place += len(line)
 
 
-def _rows(path: Path) -> Iterator[Entry]:
+def _rows(path: Path) -> Iterator[ListedNote]:
     import pyarrow.parquet
 
     ids = pyarrow.parquet.ParquetFile(path).read(["document"])["document"].to_pylist()
-    return (Entry(key, "parquet", path.name, row) for row, key in enumerate(ids))
+    return (ListedNote(key, "parquet", path.name, row) for row, key in enumerate(ids))
 
 
-def read_entry(pipeline: Pipeline, folder: Path, entry: Entry) -> Document:
+def read_entry(pipeline: Pipeline, folder: Path, entry: ListedNote) -> Document:
     """The note as the pipeline left it. Only JSON holds all of that; the others' texts are annotated again."""
     path = folder / entry.name
     try:

@@ -34,7 +34,7 @@ class UnwritableError(MednerError):
     """The disk is full, or the folder cannot be written to."""
 
 
-class Found(NamedTuple):
+class OriginalMention(NamedTuple):
     """A mention as the pipeline left it."""
 
     label: str
@@ -45,16 +45,16 @@ class Found(NamedTuple):
 
 class Saved(NamedTuple):
     document: dict[str, Any]
-    found: list[Found]
+    found: list[OriginalMention]
     revision: int
     done: bool
 
 
-def found_in(doc: Document) -> list[Found]:
-    return [Found(entity.label, entity.start, entity.end, bool(entity.concepts)) for entity in doc.entities]
+def found_in(doc: Document) -> list[OriginalMention]:
+    return [OriginalMention(entity.label, entity.start, entity.end, bool(entity.concepts)) for entity in doc.entities]
 
 
-class Store:
+class ReviewStore:
     def __init__(self, root: Path) -> None:
         self.folder = root / REVIEWED
         self._lock: sqlite3.Connection | None = None
@@ -145,4 +145,4 @@ def read_versioned(path: Path, key: str | None = None) -> dict[str, Any]:
 def _read_saved(path: Path) -> Saved:
     document = read_versioned(path, "review")
     review = document.pop("review")
-    return Saved(document, list(map(Found._make, review["found"])), review["revision"], path.suffix == _DONE)
+    return Saved(document, list(map(OriginalMention._make, review["found"])), review["revision"], path.suffix == _DONE)

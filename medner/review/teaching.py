@@ -7,8 +7,8 @@ from medner.document import Concept
 from medner.errors import MednerError
 from medner.formats.tables import spreadsheet_rows
 from medner.labels import SYMPTOM
-from medner.review.lessons import Exclusion, Lessons, Term, lessons
-from medner.review.store import Store, write_privately
+from medner.review.lessons import Exclusion, LearnedTerm, Lessons, lessons
+from medner.review.store import ReviewStore, write_privately
 
 LESSONS = "lessons"
 TERMS, EXCEPTIONS, SETTINGS = "terms.csv", "exceptions.toml", "medner.toml"
@@ -17,7 +17,7 @@ _HEADING = "# Written by `medner teach`, which replaces this file each time.\n"
 
 def teach(root: Path) -> tuple[Lessons, Path]:
     """The lessons of the review in `root`, and the settings file that applies them."""
-    store = Store(root)
+    store = ReviewStore(root)
     if not (sources := store.files()):
         raise MednerError(f"{root} has no saved corrections; make some with `medner review`")
     learned, out = lessons(store.all()), store.folder / LESSONS
@@ -36,7 +36,7 @@ def teach(root: Path) -> tuple[Lessons, Path]:
     return learned, out / SETTINGS
 
 
-def _table(terms: list[Term]) -> bytes:
+def _table(terms: list[LearnedTerm]) -> bytes:
     rows = [
         (term.words, term.label, concept.system, concept.code, concept.name)
         for term in terms

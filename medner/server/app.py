@@ -22,7 +22,7 @@ from medner.review.queue import ReviewQueue
 from medner.review.store import StaleError, UnwritableError
 from medner.server import work
 from medner.server.correcting import note_routes
-from medner.server.guard import Guard
+from medner.server.guard import RequestGuard
 from medner.server.queue import Queue
 from medner.server.reviewing import review_routes
 from medner.server.work import Corrected, Mentions, Note, Notes
@@ -62,7 +62,7 @@ def create_app(
     app.include_router(note_routes(queue))
     if review:
         app.include_router(review_routes(queue, review))
-    app.add_middleware(Guard, token=token, stopping=stopping)
+    app.add_middleware(RequestGuard, token=token, stopping=stopping)
     return app
 
 

@@ -30,7 +30,7 @@ _HEADERS = {
 _DOCS_HEADERS = {"Content-Security-Policy": f"{_POLICY}; script-src 'self' 'unsafe-inline'"}  # how Swagger UI starts
 
 
-class Guard:
+class RequestGuard:
     """Without a token, only loopback host names are served, which stops DNS rebinding.
 
     A page on another site is refused either way.

@@ -26,7 +26,7 @@ class _Piece(NamedTuple):
     end: int
 
 
-class Shown(NamedTuple):
+class ShownMarkup(NamedTuple):
     """A text as a browser would show it, with the way back to the offsets of the original."""
 
     text: str
@@ -49,7 +49,7 @@ class Shown(NamedTuple):
         return piece.end + offset - piece.shown_end
 
 
-def without_markup(text: str) -> Shown | None:
+def without_markup(text: str) -> ShownMarkup | None:
     """None, if the text has none.
 
     >>> shown = without_markup("Es <b>al&eacute;rgico</b>")
@@ -74,7 +74,7 @@ def without_markup(text: str) -> Shown | None:
         length += len(between) + len(shown)
         pieces.append(_Piece(length, *found.span()))
         reached = found.end()
-    return Shown("".join([*parts, text[reached:]]), starts, pieces) if pieces else None
+    return ShownMarkup("".join([*parts, text[reached:]]), starts, pieces) if pieces else None
 
 
 def _shown(found: re.Match[str], line_is_open: bool, before: str) -> str | None:

@@ -10,7 +10,7 @@ from medner import Document, MednerError, read_corpus
 from medner.formats.conll import to_conll
 from medner.formats.html import to_html
 from medner.formats.label_studio import read_task, to_task
-from medner.formats.reading import Reading
+from medner.formats.reading import ParsedDocument
 from medner.formats.xmi import to_xmi, type_system
 from medner.text.tags import flat
 from tests.conftest import write
@@ -43,7 +43,7 @@ def test_brat_round_trip(doc):
 
 @given(documents(discontinuous=False))
 def test_label_studio_round_trip(doc):
-    reading = Reading(Document(""), "label-studio", "the task")
+    reading = ParsedDocument(Document(""), "label-studio", "the task")
     read_task(reading, json.loads(json.dumps(to_task(doc))))
     assert essence(reading.doc, "fragments") == essence(doc, "fragments")
 

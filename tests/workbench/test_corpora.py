@@ -19,7 +19,7 @@ from medner.formats.conll import parse_conll, to_conll
 from medner.formats.corpus import scan_corpus, sound_readings
 from medner.formats.json import to_json
 from medner.formats.pubtator import parse_pubtator
-from medner.formats.reading import Reading
+from medner.formats.reading import ParsedDocument
 from medner.formats.xmi import parse_xmi, to_xmi
 from medner.rules.loading import load_segmenter
 from medner.text.alignment import letters
@@ -235,7 +235,7 @@ def test_no_parser_crashes_or_quotes(content):
 def test_whatever_a_conversion_loses_is_reported(tmp_path_factory, format, doc):
     doc.text += PLAIN
     doc.id, out = "a", tmp_path_factory.mktemp("converted")
-    lost = convert([Reading(doc, "", "a")], out.parent / "source", out, format, SEGMENT)
+    lost = convert([ParsedDocument(doc, "", "a")], out.parent / "source", out, format, SEGMENT)
     [again] = read_corpus(out)
 
     def count(of):
@@ -352,7 +352,7 @@ def test_check_takes_the_scheme_from_the_corpus_or_the_user(tmp_path):
 
 
 def test_check_sees_a_patient_in_two_splits_and_an_empty_split():
-    splits = {name: [Reading(Document(name, meta={"patient": "7"}), "jsonl", name)] for name in ("train", "dev")}
+    splits = {name: [ParsedDocument(Document(name, meta={"patient": "7"}), "jsonl", name)] for name in ("train", "dev")}
     assert [problem.kind for problem in checks.problems(splits, {})] == [
         *["no annotations"] * 2,
         "shared between splits",

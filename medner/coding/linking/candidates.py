@@ -18,7 +18,7 @@ _MOST_POSTINGS = 6_000  # bounds the time of a search in a store of any size
 _RETRIEVED = 30
 
 
-class Step(IntEnum):
+class MatchKind(IntEnum):
     EXACT = 0
     LOOSE = 1  # inflection, word order, letters that sound alike
     TYPO = 2
@@ -27,7 +27,7 @@ class Step(IntEnum):
 
 class Candidate(NamedTuple):
     hit: Hit
-    step: Step
+    step: MatchKind
     cosine: float = 1.0
     dense: float = 0.0
 
@@ -46,14 +46,17 @@ class Retriever:
         """Terms that are the mention, but for spelling. Fast enough for every entity of a document."""
         key, store = phrase_key(mention), self.store
         loose = store.loosen(key)
-        found = [Candidate(hit, Step.EXACT if hit.key == key else Step.LOOSE) for hit in store.with_loose_key(loose)]
+        found = [
+            Candidate(hit, MatchKind.EXACT if hit.key == key else MatchKind.LOOSE)
+            for hit in store.with_loose_key(loose)
+        ]
         if not found:
             stems = loose.split()
             mended = list(map(self._corrected, stems))
             if mended != stems:
                 # One letter can be all that tells two drugs apart.
                 hits = store.with_loose_key(" ".join(sorted(mended) if stems == sorted(stems) else mended))
-                found = [Candidate(hit, Step.TYPO) for hit in hits if "CHEM" not in hit.labels]
+                found = [Candidate(hit, MatchKind.TYPO) for hit in hits if "CHEM" not in hit.labels]
         # A lone word in lower case is not the abbreviation that it spells ("se", "ela"), unless annotators said so.
         if mention.islower():
             found = [item for item in found if item.hit.uses or not is_abbreviation(item.hit.term)]
@@ -79,7 +82,7 @@ class Retriever:
         hits = [hit for hit in self.store.with_keys(keys) if hit not in known]
         dense = self._dense.similarities(key, [hit.key for hit in hits])
         similar = [
-            Candidate(hit, Step.SIMILAR, self._cosine(grams, _grams(hit.key)), near)
+            Candidate(hit, MatchKind.SIMILAR, self._cosine(grams, _grams(hit.key)), near)
             for hit, near in zip(hits, dense, strict=True)
         ]
         return found + self._unopposed(key, similar)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from medner.coding.codebook.suggestions import Suggestions
-from medner.coding.linking.candidates import Retriever, Step
+from medner.coding.linking.candidates import MatchKind, Retriever
 from medner.coding.linking.crossmaps import CrossMapper
 from medner.coding.linking.ranking import CONTEXT, describe, fits, logit, probability
 from medner.coding.terminology.building import LONGEST_TERM
@@ -155,10 +155,12 @@ class Linker:
         scored = []
         for (hit, step, *_), features in describe(key, label, found, store.loosen):
             # The user's own term means what the user says, even if that is two things.
-            vouched = step is Step.EXACT and store.meta.get("recognise") and fits(label, hit)
+            vouched = step is MatchKind.EXACT and store.meta.get("recognise") and fits(label, hit)
             score = _CERTAIN if vouched else logit(features, weights)
             # Drug names are too alike to accept a near miss, and so is a term that says more than the mention.
-            risky = step is Step.SIMILAR and ("CHEM" in hit.labels or label == "CHEM" or not features["says_no_more"])
+            risky = step is MatchKind.SIMILAR and (
+                "CHEM" in hit.labels or label == "CHEM" or not features["says_no_more"]
+            )
             # Annotators coded a head word by its context, which says nothing of the next text.
             risky = risky or (0 < hit.uses < _OWN_NAME * hit.concept_uses and self._is_bare(mention))
             scored.append(

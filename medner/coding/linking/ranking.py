@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rapidfuzz import fuzz
 
-from medner.coding.linking.candidates import Candidate, Step
+from medner.coding.linking.candidates import Candidate, MatchKind
 from medner.coding.terminology.loose import Loosener
 from medner.coding.terminology.store import Hit
 from medner.labels import SYMPTOM
@@ -46,7 +46,7 @@ def describe(key: str, label: str | None, found: list[Candidate], loosen: Loosen
             "other_label": float(not fits(label, nearest.hit)),
             "outranked": float(nearest.step > surest),
         }
-        if nearest.step is Step.SIMILAR:
+        if nearest.step is MatchKind.SIMILAR:
             dense = max(item.dense for item in items)
             features |= _similarity(key, items, loosen)
             features |= {"cosine_gap": best_cosine - nearest.cosine, "dense": dense, "dense_gap": best_dense - dense}
@@ -59,7 +59,9 @@ def describe(key: str, label: str | None, found: list[Candidate], loosen: Loosen
 def _usage(key: str, label: str | None, item: Candidate, found: list[Candidate]) -> Features:
     """How much of this spelling's use goes to the concept, and how much of all its close spellings' use."""
     rivals = [
-        other for other in found if other.step is not Step.SIMILAR and fits(label, other.hit) == fits(label, item.hit)
+        other
+        for other in found
+        if other.step is not MatchKind.SIMILAR and fits(label, other.hit) == fits(label, item.hit)
     ]
 
     def tally(hits: list[Hit]) -> tuple[int, float]:

@@ -6,18 +6,17 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from medner.coding.medicines.evidence import Evidence
-from medner.coding.medicines.lists import BRAND, CLASS, MEASURED, Medicine
+from medner.coding.medicines.lists import BRAND, CLASS, MEASURED, Medicine, codes_by_dose
 from medner.coding.medicines.meanings import Meanings
 from medner.document import Concept, Entity
 from medner.draft import Draft
+from medner.resources import data_folder
 from medner.rules.schema import RuleBook
 from medner.text.keys import phrase_key
 
 ATC = "ATC"
 _MILLIGRAMS = {"mg": 1, "g": 1000}
 _STRENGTH_AND_SLASH = re.compile(r"[\d ,.]*\w{0,3} ?[/+] ?")
-# One substance with another use, and so another code, from this many mg a dose: aspirin, as an analgesic.
-_FROM_DOSE = {"B01AC06": (500, "N02BA01")}
 
 
 class AtcCodes:
@@ -31,6 +30,7 @@ class AtcCodes:
     systems = (ATC,)
 
     def __init__(self, book: RuleBook) -> None:
+        self._by_dose = codes_by_dose(data_folder("lexicons"))
         self._meanings = Meanings(book)
         self._evidence = Evidence(book, self._meanings)
         self._routes = {
@@ -70,7 +70,7 @@ class AtcCodes:
                 for prefix in self._routes.get(word, ()):
                     if chosen := next((code for code in codes if code.startswith(prefix)), None):
                         return chosen
-        least, other = _FROM_DOSE.get(codes[0], (0, ""))
+        least, other = self._by_dose.get(codes[0], (0, ""))
         return other if other in codes and any(_milligrams(detail) >= least for detail in details) else codes[0]
 
 

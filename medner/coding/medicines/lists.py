@@ -7,10 +7,8 @@ from typing import NamedTuple
 from medner.text.keys import phrase_key
 
 CLASS, BRAND, GENERIC = "class", "brand", "generic"
-WORD, MEASURED = (
-    "word",
-    "measured",
-)  # guards: the name is also an everyday word, or something that a laboratory measures
+# Guards: the name is also an everyday word, or something that a laboratory measures.
+WORD, MEASURED = "word", "measured"
 _LEVELS = (7, 5, 4, 3)  # the lengths of an ATC code below the anatomical group
 
 
@@ -65,6 +63,11 @@ def classes(folder: Path) -> Iterator[Medicine]:
         for name in names.split("|"):
             guard = WORD if len(name) <= 4 else ""
             yield Medicine(name, CLASS, names.split("|")[0], prefixes, guard=guard, also="".join(also))
+
+
+def codes_by_dose(folder: Path) -> dict[str, tuple[float, str]]:
+    """For a substance's usual code, the dose in mg from which it has another use, and the code of that use."""
+    return {usual: (float(least), code) for usual, least, code, _ in _rows(folder / "atc-by-dose.tsv")}
 
 
 def _rows(path: Path) -> Iterator[list[str]]:

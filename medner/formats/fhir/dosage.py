@@ -57,7 +57,7 @@ def _repeat(step: MedicationRow, frequency: Value) -> Json:
 def _dose(step: MedicationRow, doses: Sequence[Entity], frequency: Value) -> Json:
     """What is taken each time, or at what rate. A tablet's strength is no dose unless one tablet is taken."""
     amount, unit, daily = step["amount"], step["unit"], step["daily_dose"]
-    value: Value = next((dose.value or {} for dose in doses if dose.text == step["dose"]), {})
+    value = next((dose.value for dose in doses if dose.text == step["dose"]), None) or Value()
     if amount is None or not unit or {"amounts", "comparator"} & value.keys():
         return {}
     if unit.endswith(_PER_TIME):

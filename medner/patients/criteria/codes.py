@@ -7,7 +7,7 @@ from medner.coding.codebook.book import ICD10CM, ICD10PCS, SNOMEDCT
 from medner.coding.terminology.rows import system_name
 from medner.coding.terminology.store import Store
 from medner.errors import MednerError
-from medner.patients.criteria.conditions import Condition, Reading, Source, all_of, among, under, where
+from medner.patients.criteria.conditions import Alternative, Condition, EvidenceSource, all_of, among, under, where
 from medner.patients.criteria.drugs import Drugs
 from medner.text.keys import phrase_key
 
@@ -45,24 +45,26 @@ def _dotted(code: str) -> str:
     return code if "." in code or len(code) == 3 else f"{code[:3]}.{code[3:]}"
 
 
-def diagnosed(codes: Sequence[str]) -> list[tuple[Source, Condition]]:
+def diagnosed(codes: Sequence[str]) -> list[tuple[EvidenceSource, Condition]]:
     """A mention of two things has its second code only in the note's list of codes."""
     listed = all_of(where("system = ?", ICD10CM), under("code", codes))
-    return [(Source.PROBLEMS, under("icd10", codes)), (Source.CODES, listed)]
+    return [(EvidenceSource.PROBLEMS, under("icd10", codes)), (EvidenceSource.CODES, listed)]
 
 
-def read_code(system: str, code: str, drugs: Drugs) -> Reading:
+def read_code(system: str, code: str, drugs: Drugs) -> Alternative:
     if system == ICD10CM:
-        return Reading(f"a problem under {system} {code}", diagnosed([code]))
+        return Alternative(f"a problem under {system} {code}", diagnosed([code]))
     if system == ICD10PCS:
-        return Reading(f"a procedure under {system} {code}", [(Source.PROCEDURES, under("icd10pcs", [code]))])
+        return Alternative(
+            f"a procedure under {system} {code}", [(EvidenceSource.PROCEDURES, under("icd10pcs", [code]))]
+        )
     if system == "ATC":
         named = drugs.medicines.described(code)
         meaning = f"a drug under ATC {code}" + (f" ({named.ingredients})" if named else "")
-        return Reading(meaning, [(Source.DRUGS, drugs.coded([code], "drug"))])
+        return Alternative(meaning, [(EvidenceSource.DRUGS, drugs.coded([code], "drug"))])
     if system == "LOINC":
-        return Reading(f"a result of LOINC {code}", [(Source.RESULTS, where("loinc = ?", code))])
-    return Reading(f"a mention coded {code}", [(Source.CONCEPTS, among("code", [code]))])
+        return Alternative(f"a result of LOINC {code}", [(EvidenceSource.RESULTS, where("loinc = ?", code))])
+    return Alternative(f"a mention coded {code}", [(EvidenceSource.CONCEPTS, among("code", [code]))])
 
 
 def in_lexicons(term: str, stores: Sequence[Store], descendants: bool) -> list[str]:

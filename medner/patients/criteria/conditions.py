@@ -12,7 +12,7 @@ _ACCENTED = "".join(map(chr, range(0xE0, 0x100)))
 _GAP, _EDGE = r"[^\pL\pN]*", r"[^\pL\pN\pM]"
 
 
-class Source(StrEnum):
+class EvidenceSource(StrEnum):
     """Where evidence is looked for. All but the codes and the mentions are tables of facts."""
 
     PROBLEMS = "problems"
@@ -33,11 +33,11 @@ class Condition(NamedTuple):
     parameters: tuple[object, ...] = ()
 
 
-class Reading(NamedTuple):
+class Alternative(NamedTuple):
     """One alternative of a criterion. `unknown` has the words that no list has, which are then looked for as such."""
 
     meaning: str
-    conditions: Sequence[tuple[Source, Condition]]
+    conditions: Sequence[tuple[EvidenceSource, Condition]]
     unknown: str = ""
     about: Condition | None = None  # of a threshold: the results of its test, whatever their value
 

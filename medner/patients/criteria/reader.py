@@ -15,9 +15,9 @@ from medner.config import Config
 from medner.errors import MednerError
 from medner.patients.criteria.codes import diagnosed, in_lexicons, read_code, system_and_code
 from medner.patients.criteria.conditions import (
+    Alternative,
     Condition,
-    Reading,
-    Source,
+    EvidenceSource,
     all_of,
     among,
     any_of,
@@ -52,7 +52,7 @@ class CriterionReader:
         self._lists, self._thresholds = self._phrasing.lists, Thresholds(lang, self._phrasing)
         self._families = families(lang)
 
-    def __call__(self, criterion: str) -> Reading:
+    def __call__(self, criterion: str) -> Alternative:
         term = " ".join(criterion.split())
         if not 0 < len(term) <= _LONGEST:
             raise MednerError(f"a criterion, and each of its alternatives, has 1 to {_LONGEST} characters")
@@ -62,11 +62,11 @@ class CriterionReader:
         reading = read_code(*code, self._drugs) if code else self._term(self._phrasing.bare(term))
         if codes := in_lexicons(term, self._stores, self._descendants):
             own = f"your lexicon's {codes[0]}" + (f" with {len(codes) - 1} more codes" if codes[1:] else "")
-            conditions = [*reading.conditions, (Source.CONCEPTS, among("code", codes))]
-            return Reading(own if reading.unknown else f"{reading.meaning}, or {own}", conditions)
+            conditions = [*reading.conditions, (EvidenceSource.CONCEPTS, among("code", codes))]
+            return Alternative(own if reading.unknown else f"{reading.meaning}, or {own}", conditions)
         return reading
 
-    def _term(self, term: str) -> Reading:
+    def _term(self, term: str) -> Alternative:
         term = self._phrasing.meaning(term, self._lists.same) or term
         if reading := self._habit(term) or self._allergy(term):
             return reading
@@ -94,14 +94,14 @@ class CriterionReader:
     def _worded(self, column: str, term: str, anywhere: bool = False) -> Condition:
         return worded(column, term, self._lists.endings, anywhere)
 
-    def _habit(self, term: str) -> Reading | None:
+    def _habit(self, term: str) -> Alternative | None:
         if not (meaning := self._phrasing.meaning(term, self._lists.habits)):
             return None
         habit, *states = meaning.split()
         condition = all_of(where("habit = ?", habit), among("state", states))
-        return Reading(f"{habit}, last recorded as {' or '.join(states)}", [(Source.HABITS, condition)])
+        return Alternative(f"{habit}, last recorded as {' or '.join(states)}", [(EvidenceSource.HABITS, condition)])
 
-    def _allergy(self, term: str) -> Reading | None:
+    def _allergy(self, term: str) -> Alternative | None:
         phrasing, words = self._phrasing, self._lists
         for meaning, phrases, sql in (
             ("no known allergy", words.no_allergy, "state = 'none_known' AND subject = 'Patient'"),
@@ -109,7 +109,7 @@ class CriterionReader:
             ("an allergy to any drug", words.drug_allergy, "affirmed AND kind = 'drug'"),
         ):
             if phrasing.is_among(term, phrases):
-                return Reading(meaning, [(Source.ALLERGIES, where(sql))])
+                return Alternative(meaning, [(EvidenceSource.ALLERGIES, where(sql))])
         allergen = phrasing.after(term, words.allergy_before) or phrasing.before(term, words.allergy_after)
         if not allergen:
             return None
@@ -119,24 +119,24 @@ class CriterionReader:
             meaning, coded = self._drugs.named(medicine, "allergen", wider=True)
             conditions.append(coded)
         found = [
-            (Source.ALLERGIES, all_of(where("affirmed"), any_of(*conditions))),
-            (Source.PROBLEMS, self._worded("problem", term)),
+            (EvidenceSource.ALLERGIES, all_of(where("affirmed"), any_of(*conditions))),
+            (EvidenceSource.PROBLEMS, self._worded("problem", term)),
         ]
         # Such as lactose intolerance. The codes of allergies themselves are too broad to tell one from another.
         if codes := [code for code in self._families(term) if not code.startswith((_STATUS, _INJURY))]:
             found += diagnosed(codes)
         is_known = medicine or self._families(term) or self._linker(allergen).accepted
-        return Reading(f"an allergy or intolerance to {meaning}", found, "" if is_known else allergen)
+        return Alternative(f"an allergy or intolerance to {meaning}", found, "" if is_known else allergen)
 
-    def _drug(self, medicine: lists.Medicine) -> Reading:
+    def _drug(self, medicine: lists.Medicine) -> Alternative:
         meaning, condition = self._drugs.named(medicine, "drug")
-        return Reading(f"taking {meaning}", [(Source.DRUGS, condition)])
+        return Alternative(f"taking {meaning}", [(EvidenceSource.DRUGS, condition)])
 
-    def _misspelt_drug(self, term: str) -> Reading | None:
+    def _misspelt_drug(self, term: str) -> Alternative | None:
         medicine = self._drugs.medicines.misspelt(key_of(term))
         return self._drug(medicine) if medicine else None
 
-    def _problem_or_procedure(self, term: str) -> Reading | None:
+    def _problem_or_procedure(self, term: str) -> Alternative | None:
         """A state such as being on dialysis is written both ways."""
         codes = self._families(term)
         procedure = self._procedure(term) if all(code.startswith(_STATUS) for code in codes) else None
@@ -144,36 +144,38 @@ class CriterionReader:
             return procedure or self._kinds_of(term, codes)
         problem = self._kinds_of(term, codes) or self._problem(term, codes)
         if procedure:
-            return Reading(f"{problem.meaning}, or {procedure.meaning}", [*problem.conditions, *procedure.conditions])
+            return Alternative(
+                f"{problem.meaning}, or {procedure.meaning}", [*problem.conditions, *procedure.conditions]
+            )
         return problem
 
     def _name(self, term: str) -> str:
         choice = self._shelf.book(ICD10CM).whole(term)
         return choice.name if choice and choice.name else term
 
-    def _problem(self, term: str, codes: Sequence[str]) -> Reading:
+    def _problem(self, term: str, codes: Sequence[str]) -> Alternative:
         """Its family of codes, and by their words the problems that have no code."""
         book, name = self._shelf.book(ICD10CM), self._name(term)
         own, named = book(term), book(name)
         if own and named and own.code == named.code and not self._families.is_general(term):
             codes = self._families(name) or codes
         words = any_of(self._worded("problem", term), self._worded("name", term), self._worded("problem", name))
-        found = [*diagnosed(codes), (Source.PROBLEMS, all_of(where("icd10 IS NULL"), words))]
+        found = [*diagnosed(codes), (EvidenceSource.PROBLEMS, all_of(where("icd10 IS NULL"), words))]
         if all(code.startswith(_STATUS) for code in codes):
-            found.append((Source.MENTIONS, all_of(where("label = 'DEVI'"), self._worded("text", term))))
-        return Reading(f"the problem {name} ({summarised(codes)})", found)
+            found.append((EvidenceSource.MENTIONS, all_of(where("label = 'DEVI'"), self._worded("text", term))))
+        return Alternative(f"the problem {name} ({summarised(codes)})", found)
 
-    def _kinds_of(self, term: str, codes: Sequence[str]) -> Reading | None:
+    def _kinds_of(self, term: str, codes: Sequence[str]) -> Alternative | None:
         """For a bare word such as "dolor", whose kinds are spread over the classification."""
         wording = self._shelf.wording
         if len(stems := wording.stems(term)) != 1 or not wording.is_bare(stems) or stems[0] in wording.modifiers:
             return None
         words = any_of(self._worded("problem", term), self._worded("name", term))
         coded = f", or is under {summarised(codes)}" if codes else ""
-        found = [*(diagnosed(codes) if codes else ()), (Source.PROBLEMS, words)]
-        return Reading(f"any problem whose name starts with {term!r}{coded}", found)
+        found = [*(diagnosed(codes) if codes else ()), (EvidenceSource.PROBLEMS, words)]
+        return Alternative(f"any problem whose name starts with {term!r}{coded}", found)
 
-    def _narrower(self, term: str) -> Reading | None:
+    def _narrower(self, term: str) -> Alternative | None:
         """For a term with a word that narrows it but leaves its code as it is, as in "asma grave"."""
         book, forms, words = self._shelf.book(ICD10CM), self._shelf.wording.forms, term.split()
         for word in (word for word in words if self._phrasing.is_among(word, self._lists.qualifiers)):
@@ -182,10 +184,10 @@ class CriterionReader:
             if own and wider and codes and own.code == wider.code and forms(word)[0] not in forms(self._name(rest)):
                 said = all_of(under("icd10", codes), self._worded("problem", word, anywhere=True))
                 meaning = f"the problem {self._name(rest)} ({summarised(codes)}), where it is written with {word!r}"
-                return Reading(meaning, [(Source.PROBLEMS, any_of(said, self._worded("problem", term)))])
+                return Alternative(meaning, [(EvidenceSource.PROBLEMS, any_of(said, self._worded("problem", term)))])
         return None
 
-    def _procedure(self, term: str) -> Reading | None:
+    def _procedure(self, term: str) -> Alternative | None:
         book, snomed = self._shelf.book(ICD10PCS), self._shelf.book(SNOMEDCT)
         listed = book(term) if book.whole(term) else None
         is_one = any(snomed.search.vectors.procedures[row] for row in snomed.search.exact(snomed.wording.stems(term)))
@@ -196,37 +198,46 @@ class CriterionReader:
         conditions += [under("icd10pcs", [listed.code])] if listed else []
         conditions += [where("snomed = ?", concept.code)] if concept else []
         codes = ", ".join(f"{found.system} {found.code}" for found in (listed, concept) if found)
-        found = [(Source.PROCEDURES, any_of(*conditions))]
-        found.append((Source.MENTIONS, all_of(where("label = 'PROC'"), self._mentioned(term))))
-        return Reading(f"the procedure {term} ({codes})", found)
+        found = [(EvidenceSource.PROCEDURES, any_of(*conditions))]
+        found.append((EvidenceSource.MENTIONS, all_of(where("label = 'PROC'"), self._mentioned(term))))
+        return Alternative(f"the procedure {term} ({codes})", found)
 
     def _mentioned(self, term: str) -> Condition:
         return any_of(self._worded("text", term), self._worded("expansion", term))
 
-    def _test(self, term: str) -> Reading | None:
+    def _test(self, term: str) -> Alternative | None:
         analytes = self._thresholds.analytes(term)
         condition = among("analyte", (analyte.id for analyte in analytes))
-        return Reading(f"any result of {analytes[0].name}", [(Source.RESULTS, condition)]) if analytes else None
+        return (
+            Alternative(f"any result of {analytes[0].name}", [(EvidenceSource.RESULTS, condition)])
+            if analytes
+            else None
+        )
 
     @cached_property
     def _linker(self) -> Linker:
         shipped = [DEFAULT] if named_lexicons(self._lang)[DEFAULT].exists() else []
         return assemble_linker(Config(self._lang), open_lexicons(self._lang, shipped))
 
-    def _linked(self, term: str) -> Reading | None:
+    def _linked(self, term: str) -> Alternative | None:
         link = self._linker(term)
         if not link.accepted:
             return None
         concept = link.concepts[0]
         condition = any_of(where("code = ?", concept.code), self._mentioned(term))
-        return Reading(f"a mention of {concept.name} ({concept.system} {concept.code})", [(Source.MENTIONS, condition)])
+        return Alternative(
+            f"a mention of {concept.name} ({concept.system} {concept.code})", [(EvidenceSource.MENTIONS, condition)]
+        )
 
-    def as_words(self, criterion: str) -> Reading:
+    def as_words(self, criterion: str) -> Alternative:
         return self._words(self._phrasing.bare(" ".join(criterion.split())))
 
-    def _words(self, term: str) -> Reading:
-        found = [(Source.MENTIONS, self._worded("text", term, anywhere=True)), (Source.CONCEPTS, among("code", [term]))]
-        return Reading("no listed term, so a mention with these very words", found, term)
+    def _words(self, term: str) -> Alternative:
+        found = [
+            (EvidenceSource.MENTIONS, self._worded("text", term, anywhere=True)),
+            (EvidenceSource.CONCEPTS, among("code", [term])),
+        ]
+        return Alternative("no listed term, so a mention with these very words", found, term)
 
     def suggestions(self, term: str, of_a_test: bool) -> list[str]:
         if of_a_test:

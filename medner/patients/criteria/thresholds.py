@@ -8,7 +8,16 @@ from typing import NamedTuple
 from rapidfuzz import process
 
 from medner.errors import MednerError
-from medner.patients.criteria.conditions import Condition, Reading, Source, all_of, among, any_of, where, worded
+from medner.patients.criteria.conditions import (
+    Alternative,
+    Condition,
+    EvidenceSource,
+    all_of,
+    among,
+    any_of,
+    where,
+    worded,
+)
 from medner.patients.criteria.wording import Phrasing
 from medner.rules.loading import load_rules, load_segmenter
 from medner.rules.phrases import expand
@@ -46,7 +55,7 @@ class Thresholds:
         known, code = catalogue(self._lang), name.upper().removeprefix("LOINC:")
         return known.named(name) or [a for a in known.analytes.values() if code in [s.loinc for s in a.scales]]
 
-    def read(self, threshold: Threshold) -> Reading:
+    def read(self, threshold: Threshold) -> Alternative:
         quantity, known = self._quantity(threshold), catalogue(self._lang)
         name = self._phrasing.meaning(threshold.test, self._phrasing.lists.same_test) or threshold.test
         analytes = known.with_variants(self.analytes(name))
@@ -57,21 +66,21 @@ class Thresholds:
         if analyte.id not in (_PRESSURE, _SYSTOLIC, _DIASTOLIC):
             about = among("analyte", [analyte.id, *_KINDS.get(analyte.id, ())])
             passing = all_of(about, _passing(analyte, threshold.sign, limit, quantity))
-            return Reading(meaning, [(Source.RESULTS, passing)], about=about)
+            return Alternative(meaning, [(EvidenceSource.RESULTS, passing)], about=about)
         limits = {_DIASTOLIC if analyte.id == _DIASTOLIC else _SYSTOLIC: limit}
         if quantity.second:
             limits[_DIASTOLIC] = quantity.second * limit / quantity.amounts[0]
         meaning = " or ".join(f"{known.analytes[n].name} {threshold.sign} {v:g} mm[Hg]" for n, v in limits.items())
         passing = any_of(*(_pressure(name, threshold.sign, value) for name, value in limits.items()))
-        return Reading(meaning, [(Source.RESULTS, passing)], about=among("analyte", [_PRESSURE, *limits]))
+        return Alternative(meaning, [(EvidenceSource.RESULTS, passing)], about=among("analyte", [_PRESSURE, *limits]))
 
-    def _unlisted(self, threshold: Threshold, quantity: Quantity) -> Reading:
+    def _unlisted(self, threshold: Threshold, quantity: Quantity) -> Alternative:
         """A test that no list has is found by its name, and compared as it is written."""
         named = worded("test", threshold.test, self._phrasing.lists.endings)
         unit = [where("unit = ?", quantity.unit)] if quantity.unit else []
         passing = all_of(named, *unit, _compared("amount", "amount_max", threshold.sign, quantity.amounts[0]))
         meaning = f"a test written so, with a value {threshold.sign} {quantity.amounts[0]:g} {quantity.unit or ''}"
-        return Reading(meaning.strip(), [(Source.RESULTS, passing)], threshold.test, named)
+        return Alternative(meaning.strip(), [(EvidenceSource.RESULTS, passing)], threshold.test, named)
 
     @cached_property
     def _vocabulary(self) -> Vocabulary:

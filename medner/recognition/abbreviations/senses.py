@@ -93,7 +93,7 @@ class Surroundings:
         return weights
 
 
-class Inventory:
+class SenseInventory:
     """A language's short forms, behind the user's own."""
 
     def __init__(self, book: RuleBook) -> None:

@@ -9,7 +9,7 @@ from medner.draft import Draft
 from medner.labels import SYMPTOM
 from medner.mentions import MentionEditor
 from medner.recognition.abbreviations.defined import defined_in
-from medner.recognition.abbreviations.senses import Inventory, Surroundings, is_shouted
+from medner.recognition.abbreviations.senses import SenseInventory, Surroundings, is_shouted
 from medner.rules.schema import NO_ENTITY, RuleBook
 
 # The labels that a sense can overrule. Doses, times, qualifiers and cues are other stages' to judge.
@@ -45,7 +45,7 @@ class Abbreviations:
     """
 
     def __init__(self, book: RuleBook) -> None:
-        self._inventory = Inventory(book)
+        self._inventory = SenseInventory(book)
         self._head_first = book.parts.get("head_word") == "first"
 
     def __call__(self, draft: Draft) -> None:

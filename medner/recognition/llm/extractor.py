@@ -14,9 +14,9 @@ from medner.formats.corpus import read_corpus
 from medner.recognition.llm.endpoint import Ask, Endpoint
 from medner.recognition.llm.examples import Examples
 from medner.recognition.llm.prompts import Passage, entity_request, relates_at_once, relation_request
-from medner.recognition.llm.replies import Reading
+from medner.recognition.llm.replies import WindowFindings
 from medner.recognition.llm.task import Task
-from medner.recognition.llm.windows import Window, windows
+from medner.recognition.llm.windows import TextWindow, windows
 from medner.text.tokens import Tokens
 
 
@@ -42,12 +42,12 @@ class Extractor:
         """A document fails if any of its windows does, and its other windows are then not sent."""
         jobs = [(doc, window) for doc in documents for window in windows(doc, self.task.window)]
         failures: dict[Document, EndpointError] = {}
-        readings: dict[Document, list[Reading]] = {doc: [] for doc in documents}
+        readings: dict[Document, list[WindowFindings]] = {doc: [] for doc in documents}
         if jobs:
             # Unlike an executor's, this pool's threads do not hold up the exit after Ctrl-C.
             with self._endpoint.connected() as ask, ThreadPool(min(self.task.concurrency, len(jobs))) as pool:
 
-                def read(job: tuple[Document, Window]) -> Reading | None:
+                def read(job: tuple[Document, TextWindow]) -> WindowFindings | None:
                     try:
                         return None if job[0] in failures else self._read(ask, *job)
                     except EndpointError as error:
@@ -58,9 +58,9 @@ class Extractor:
                     readings[reading.doc].append(reading)
         return [failures.get(doc) or _joined(readings[doc]) for doc in documents]
 
-    def _read(self, ask: Ask, doc: Document, window: Window) -> Reading:
+    def _read(self, ask: Ask, doc: Document, window: TextWindow) -> WindowFindings:
         task = self.task
-        reading = Reading(task, doc, window, self._why)
+        reading = WindowFindings(task, doc, window, self._why)
         examples = self._examples.nearest(reading.text, task.shots)
         reply = ask(*entity_request(task, Passage(reading.text), examples))
         named = reading.add_entities(reply)
@@ -74,7 +74,7 @@ class Extractor:
         return reading
 
 
-def _joined(readings: list[Reading]) -> Extraction:
+def _joined(readings: list[WindowFindings]) -> Extraction:
     """Where windows overlap, a mention counts in the one that has it in the middle, with its context."""
     entities = {
         (entity.label, entity.fragments): entity

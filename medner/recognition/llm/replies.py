@@ -10,18 +10,18 @@ from medner.errors import EndpointError
 from medner.labels import UNMARKED_VALUES
 from medner.recognition.llm.locating import Quote, locate
 from medner.recognition.llm.task import NO_VALUE, Task
-from medner.recognition.llm.windows import Window
+from medner.recognition.llm.windows import TextWindow
 
 OUTSIDE_TASK, BAD_RELATION = "mentions with an unknown label or value", "relations that do not fit"
 
 
 @dataclass
-class Reading:
+class WindowFindings:
     """What the replies about one window come to."""
 
     task: Task
     doc: Document
-    window: Window
+    window: TextWindow
     why: Reason
     entities: list[Entity] = field(default_factory=list)
     relations: list[Relation] = field(default_factory=list)

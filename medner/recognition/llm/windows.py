@@ -13,7 +13,7 @@ from medner.text.tokens import Gap, Segmenter, Tokens
 _FULL_STOPS = frozenset("。｡।؟")
 
 
-class Window(NamedTuple):
+class TextWindow(NamedTuple):
     """Characters `start` to `end`. It answers for the mentions that start from `own_start` to `own_end`."""
 
     start: int
@@ -22,7 +22,7 @@ class Window(NamedTuple):
     own_end: int
 
 
-def windows(doc: Document, size: int) -> Iterator[Window]:
+def windows(doc: Document, size: int) -> Iterator[TextWindow]:
     """Pack whole sentences up to `size` characters; overlap the windows of a longer sentence."""
     sentences, first = doc.sentences, 0
     ends = [end for _, end in sentences]
@@ -33,7 +33,7 @@ def windows(doc: Document, size: int) -> Iterator[Window]:
         margin = 0 if end - start <= size else size // 4
         step = size - 2 * margin
         for own in range(start, end, step):
-            yield Window(max(start, own - margin), min(end, own + step + margin), own, min(end, own + step))
+            yield TextWindow(max(start, own - margin), min(end, own + step + margin), own, min(end, own + step))
         first = stop
 
 

@@ -30,7 +30,7 @@ class Role(Enum):
     WISHED = auto()  # a goal or a condition
 
 
-class Value(NamedTuple):
+class WrittenValue(NamedTuple):
     quantity: Quantity
     role: Role
 
@@ -49,7 +49,7 @@ class Result:
 
     named: Named
     verdict: Verdict
-    values: list[Value]
+    values: list[WrittenValue]
     stop: int
     references: list[tuple[int, int]] = field(default_factory=list)
 
@@ -123,7 +123,7 @@ class Reader:
         quantity = self._quantity(i, unit)
         if not quantity or not (verdict := self._verdict(named, quantity, specimen)):
             return None
-        result = Result(named, verdict, [Value(quantity, self._role(named, quantity))], quantity.stop)
+        result = Result(named, verdict, [WrittenValue(quantity, self._role(named, quantity))], quantity.stop)
         while len(result.values) < _MOST_IN_A_ROW and self._read_on(result):
             pass
         return result
@@ -235,7 +235,7 @@ class Reader:
         quantity = self._quantity(self._past_links(Named(i, i, []))[0])
         if not quantity or not self._suits(result, quantity):
             return False
-        result.values.append(Value(quantity, Role.WISHED if result.values[0].role is Role.WISHED else role))
+        result.values.append(WrittenValue(quantity, Role.WISHED if result.values[0].role is Role.WISHED else role))
         result.stop = quantity.stop
         return True
 
@@ -256,10 +256,10 @@ class Reader:
         changed = self._words.arrows.after(self._keys, mark) or self._has(self._words.changes, around)
         if changed or quantity.second or quantity.amounts[0] < last.quantity.amounts[0]:
             earlier = Role.WISHED if last.role is Role.WISHED else Role.EARLIER
-            result.values[-1:] = [Value(last.quantity, earlier), Value(quantity, last.role)]
+            result.values[-1:] = [WrittenValue(last.quantity, earlier), WrittenValue(quantity, last.role)]
         else:
             whole = last.quantity._replace(stop=quantity.stop, highest=quantity.amounts, unit=quantity.unit)
-            result.values[-1] = Value(whole, last.role)
+            result.values[-1] = WrittenValue(whole, last.role)
         result.stop = quantity.stop
         return True
 
@@ -296,7 +296,7 @@ class Reader:
         amount, counted = verdict.reading.amount, verdict.reading.analyte.panel == _COUNTED_PANEL
         if not unit and not ((joiner or counted) and (amount >= 10 or amount != int(amount))):
             return None
-        return Result(named, verdict, [Value(quantity, self._role(named, quantity))], end)
+        return Result(named, verdict, [WrittenValue(quantity, self._role(named, quantity))], end)
 
     def _is_the_next_tests(self, result: Result) -> bool:
         """Whether a row of values and names ends in a name, so that each value goes with the name after it."""
@@ -327,7 +327,7 @@ class Reader:
             quantity = None if i is None else self._text.at(i, pairs=False)
             if not quantity or not (verdict := self._verdict(named, quantity)):
                 return []
-            results.append(Result(named, verdict, [Value(quantity, self._role(first, quantity))], quantity.stop))
+            results.append(Result(named, verdict, [WrittenValue(quantity, self._role(first, quantity))], quantity.stop))
             i = self._past_separator(quantity.stop)
         return results
 

@@ -35,7 +35,7 @@ class Point:
     failed: int = 0  # dev documents
 
 
-class Results:
+class SavedResults:
     def __init__(self, out: Path, plan: Mapping[str, Any], overwrite: bool) -> None:
         self.folder, self.points = out / _STATE, dict[tuple[str, int], Point]()
         saved, described = self.folder / "comparison.json", json.dumps(plan)

@@ -19,7 +19,7 @@ from medner.recognition.vote import vote
 from medner.rules.loading import load_segmenter
 from medner.workbench.comparison.dictionary import dictionary_alone, write_dictionary
 from medner.workbench.comparison.plan import Plan
-from medner.workbench.comparison.results import BIO, DICTIONARY, HYBRID, LLM, NAMES, SPAN, Point, Results, Speed
+from medner.workbench.comparison.results import BIO, DICTIONARY, HYBRID, LLM, NAMES, SPAN, Point, SavedResults, Speed
 from medner.workbench.evaluation.scores import OVERLAP, STRICT, Scores, score_each, total
 from medner.workbench.training.recipe import Recipe, Source
 
@@ -34,7 +34,7 @@ def compare(
     plan: Plan, approaches: Collection[str], out: Path, overwrite: bool, report: Callable[[str], None]
 ) -> list[Point]:
     """What `out` already has for this plan is not measured again. The largest size leaves its model and lexicon."""
-    results = Results(out, plan.identity(), overwrite)
+    results = SavedResults(out, plan.identity(), overwrite)
     found = [_ask_llm(plan, report)] if LLM in approaches else []  # first, since a wrong address fails at once
     for size in plan.sizes:
         if missing := {name for name in approaches if name != LLM and (name, size) not in results.points}:
@@ -46,7 +46,7 @@ def compare(
 class _Trial:
     plan: Plan
     size: int
-    results: Results
+    results: SavedResults
     work: Path
     report: Callable[[str], None]
 

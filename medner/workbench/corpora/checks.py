@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,13 +12,13 @@ from rapidfuzz.distance import OSA
 from medner.document import Document, Entity
 from medner.formats.brat import declared_names
 from medner.formats.corpus import corpus_files, scan_corpus, sibling
-from medner.formats.reading import Reading
+from medner.formats.reading import ParsedDocument
 from medner.labels import SCHEME
 from medner.workbench.corpora.duplicates import copies
 from medner.workbench.corpora.splitting import PATIENT
 
 _SPLIT_NAME = re.compile(r"train|dev|valid|test|(?<![a-z])val(?![a-z])", re.IGNORECASE)
-_Splits = Mapping[str, Sequence[Reading]]
+_Splits = Mapping[str, Sequence[ParsedDocument]]
 _Declared = Mapping[str, Collection[str]]  # by section of an annotation.conf
 
 
@@ -29,11 +30,11 @@ class Problem(NamedTuple):
     message: str
 
 
-def read_splits(paths: Sequence[Path], skip: Collection[str] = ()) -> dict[str, list[Reading]]:
+def read_splits(paths: Sequence[Path], skip: Collection[str] = ()) -> dict[str, list[ParsedDocument]]:
     """Each path is a split. So is each part of a lone folder that is named like one: `train/`, `dev.conll`."""
     if len(paths) > 1 or not paths[0].is_dir():
         return {str(path): list(scan_corpus(path, skip)) for path in paths}
-    splits: dict[str, list[Reading]] = {}
+    splits: dict[str, list[ParsedDocument]] = {}
     for reading in scan_corpus(paths[0], skip):
         part = paths[0] / Path(reading.source).relative_to(paths[0]).parts[0].partition(", ")[0]
         is_split = _SPLIT_NAME.search(part.name) and part not in reading.files
@@ -64,14 +65,14 @@ def problems(splits: _Splits, declared: _Declared) -> Iterator[Problem]:
     yield from _shared(splits)
 
 
-def _texts_without_annotations(path: Path, readings: Sequence[Reading]) -> Iterator[Problem]:
+def _texts_without_annotations(path: Path, readings: Sequence[ParsedDocument]) -> Iterator[Problem]:
     if path.is_dir() and (folders := {reading.files[0].parent for reading in readings if reading.files[1:]}):
         for file in corpus_files(path):
             if file.suffix.lower() == ".txt" and file.parent in folders and not sibling(file, ".ann"):
                 yield Problem(False, "no .ann", f"{file}: it has no .ann, so it is not part of the corpus")
 
 
-def _edges(reading: Reading) -> Iterator[Problem]:
+def _edges(reading: ParsedDocument) -> Iterator[Problem]:
     """Where a format keeps no copy of the mention, edges inside words are the only sign of a shift."""
     doc, seen = reading.doc, set()
     odd = [entity for entity in doc.entities if _is_ragged(doc, entity)]
@@ -96,7 +97,7 @@ def _is_ragged(doc: Document, entity: Entity) -> bool:
     return entity.text != entity.text.strip() or any(len(pair) == 2 and pair.isalpha() for pair in around)
 
 
-def _place(reading: Reading, entity: Entity) -> str:
+def _place(reading: ParsedDocument, entity: Entity) -> str:
     if entity in reading.lines:
         return reading.place(reading.lines[entity])
     return f"{reading.place()}, offsets {entity.start}-{entity.end}"
@@ -113,28 +114,38 @@ def _names(splits: _Splits, declared: _Declared) -> Iterator[Problem]:
     """Without a declared scheme, a name is unknown if the first split lacks it or it looks like a slip."""
     first = next(iter(splits))
     for (section, uses), what in zip(_USES.items(), ("label", "attribute", "relation"), strict=True):
-        counts, places, learned = Counter[str](), dict[str, str](), set()
-        for split, readings in splits.items():
-            for reading in readings:
-                for name, entity in uses(reading.doc):
-                    counts[name] += 1
-                    if name not in places:
-                        places[name] = _place(reading, entity)
-                    if split == first:
-                        learned.add(name)
+        counts, places = _count_uses(splits, uses)
+        learned = {name for reading in splits[first] for name, _ in uses(reading.doc)}
         allowed = {*declared.get(section, ()), *(declared.get("events", ()) if section == "entities" else ())}
-        usual = section == "entities" and sum(counts[name] for name in SCHEME) >= counts.total() / 2
+        is_medners = section == "entities" and sum(counts[name] for name in SCHEME) >= counts.total() / 2
         for name, count in counts.items():
-            meant = next((other for other, n in counts.most_common() if _is_slip(name, count, other, n)), None)
-            if allowed:
-                why = name not in allowed and "is not in the scheme"
-            else:
-                why = (meant and f"looks like a slip for {meant!r}") or (name not in learned and f"is not in {first}")
-            if why or (usual and not allowed and name not in SCHEME):
-                message = (
-                    f"{places[name]}: this entity's {what} {name!r} ({count:,} in all) {why or 'is new to medner'}"
-                )
-                yield Problem(bool(why), f"unknown {what}", message)
+            about = f"{places[name]}: this entity's {what} {name!r} ({count:,} in all)"
+            if fault := _fault_of(name, counts, allowed, None if name in learned else first):
+                yield Problem(True, f"unknown {what}", f"{about} {fault}")
+            elif is_medners and not allowed and name not in SCHEME:
+                yield Problem(False, f"unknown {what}", f"{about} is new to medner")
+
+
+def _count_uses(
+    splits: _Splits, uses: Callable[[Document], Iterable[tuple[str, Entity]]]
+) -> tuple[Counter[str], dict[str, str]]:
+    """How often each name is used, and where first."""
+    counts, places = Counter[str](), dict[str, str]()
+    for reading in chain.from_iterable(splits.values()):
+        for name, entity in uses(reading.doc):
+            counts[name] += 1
+            if name not in places:
+                places[name] = _place(reading, entity)
+    return counts, places
+
+
+def _fault_of(name: str, counts: Counter[str], allowed: set[str], absent_from: str | None) -> str | None:
+    if allowed:
+        return None if name in allowed else "is not in the scheme"
+    for other, commoner in counts.most_common():
+        if _is_slip(name, counts[name], other, commoner):
+            return f"looks like a slip for {other!r}"
+    return None if absent_from is None else f"is not in {absent_from}"
 
 
 def _is_slip(name: str, count: int, other: str, commoner: int) -> bool:
@@ -155,7 +166,7 @@ def _shared(splits: _Splits) -> Iterator[Problem]:
             likeness = "the same as" if share == 1 else f"{int(100 * share)}% the same as"
             kind = "repeated text" if one == other else "shared between splits"
             yield Problem(one != other, kind, f"{second.place()}: its text is {likeness} that of {first.place()}")
-    patients: dict[str, tuple[str, Reading]] = {}
+    patients: dict[str, tuple[str, ParsedDocument]] = {}
     for name, reading in found:
         if patient := reading.doc.meta.get(PATIENT):
             one, first = patients.setdefault(patient, (name, reading))

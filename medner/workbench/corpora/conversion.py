@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from medner.document import Document
 from medner.errors import MednerError
 from medner.formats.corpus import corpus_files, scan_corpus
-from medner.formats.reading import Reading
+from medner.formats.reading import ParsedDocument
 from medner.text.spans import SpanIndex
 from medner.text.tokens import Tokens
 from medner.workbench.corpora.losses import losses
@@ -34,7 +34,7 @@ def format_for(out: Path, wanted: str | None) -> str:
 
 
 def convert(
-    readings: Sequence[Reading], source: Path, out: Path, format: str, segment: Segment, overwrite: bool = False
+    readings: Sequence[ParsedDocument], source: Path, out: Path, format: str, segment: Segment, overwrite: bool = False
 ) -> Counter[str]:
     """`out` is a folder or, if the format is one file and `out` has a suffix, that file. Returns what was lost."""
     as_file = bool(writer_of(format).whole and out.suffix) and not out.is_dir()
@@ -46,7 +46,7 @@ def convert(
 
 
 def write_splits(
-    splits: Mapping[str, Sequence[Reading]],
+    splits: Mapping[str, Sequence[ParsedDocument]],
     source: Path,
     out: Path,
     format: str | None,
@@ -68,7 +68,7 @@ def write_splits(
     return lost
 
 
-def _write(readings: Sequence[Reading], folder: Path, format: str, segment: Segment) -> Counter[str]:
+def _write(readings: Sequence[ParsedDocument], folder: Path, format: str, segment: Segment) -> Counter[str]:
     writer = writer_of(format)
     documents = [_numbered(doc) for doc in writer.named(reading.doc for reading in readings)]
     if writer.needs_sentences:

@@ -78,7 +78,9 @@ def _scores(rows: Rows, names: Mapping[str, str], what: str) -> str:
         if "p" in strict:
             lines[-1] += [f"{strict['other_f1']:.3f}", f"{strict['difference']:+.3f}"]
             lines[-1] += [span(strict["difference_interval"], "+"), f"{strict['p']:.4f}"]
-    return table(header + ["other F1", "difference", "its interval", "p"] * compared, lines)
+    if compared:
+        header += ["other F1", "difference", "its interval", "p"]
+    return table(header, lines)
 
 
 def _heading(mistake: Mistake, analysis: Analysis) -> str:

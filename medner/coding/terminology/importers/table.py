@@ -11,7 +11,7 @@ from medner.errors import MednerError
 from medner.labels import SCHEME
 from medner.reading.cells import ROUNDED_NUMBER
 from medner.reading.file_words import FILE_WORDS
-from medner.reading.tables import NoHeaderError, Table, read_table
+from medner.reading.tables import InputTable, NoHeaderError, read_table
 
 _COLUMNS = FILE_WORDS.term_columns
 _NEEDED = {"term": _COLUMNS["term"], "code or label": _COLUMNS["code"] + _COLUMNS["label"]}
@@ -23,14 +23,14 @@ def reads(file: File) -> bool:
     return file.named(r".*\.(csv|tsv|tab|txt|xlsx|xlsm|xls|ods)")
 
 
-def _open(file: File) -> Table:
+def _open(file: File) -> InputTable:
     try:
         return read_table(file.name, file.open, _NEEDED, multiline=False)
     except NoHeaderError as error:
         first = error.first_row
         # DeCS comes as two columns, number and term, with no header.
         if len(first) == 2 and first[0].isdigit() and file.named(r".*\.tsv"):
-            return Table(["code", "term"], enumerate((line.split("\t") for line in file.lines()), 1))
+            return InputTable(["code", "term"], enumerate((line.split("\t") for line in file.lines()), 1))
         raise MednerError(f"{file.name}: {error}; it has: {', '.join(first)}") from None
 
 
