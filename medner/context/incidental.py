@@ -26,5 +26,12 @@ def _weigh(outer: Entity, inner: Entity) -> None:
     if outer.label == SYMPTOM:
         denied = inner.label == "DISO" and not inner.affirmed and inner.end == outer.end
         outer.incidental |= denied and outer.affirmed
-    elif not inner.contains(outer):
+    elif not (inner.contains(outer) or _is_affirmed_within(outer, inner)):
         inner.incidental |= inner.affirmed and (not outer.affirmed or (inner.label, outer.label) in _NAMESAKES)
+
+
+def _is_affirmed_within(outer: Entity, inner: Entity) -> bool:
+    """By the longer mention's own words, as in "removal of a polyp" and "no relief of the pain"."""
+    why = inner.why.get("Assertion")
+    cue = why.cue if why and "Assertion" not in inner.attributes else None
+    return cue is not None and outer.start < cue[1] <= inner.start

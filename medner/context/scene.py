@@ -9,7 +9,7 @@ from medner.document import Entity
 from medner.labels import CUE_LABELS, SCHEME
 from medner.rules.phrases import PhraseSet, expand, keys_of
 from medner.rules.schema import Cue, RuleBook
-from medner.text.tokens import Tokens
+from medner.text.tokens import Gap, Tokens
 
 
 class Vocabulary:
@@ -99,12 +99,14 @@ class Scene:
         return ("Assertion", i) in self.hit_at or self.opens(i, CUE_LABELS)
 
     def starts_afresh(self, i: int) -> bool:
-        """Whether a finding with a capital follows another with nothing between, as when a line break was lost."""
+        """Whether a finding with a capital follows a bullet or another finding, as when a line break was lost."""
         words, conditions = self.tokens.words, self.vocabulary.conditions
+        if not (i in self.opening and words[i].istitle() and len(words[i]) > 3):
+            return False
+        if i > 1 and words[i - 1] == "-" and self.tokens.gaps[i - 1] == Gap.SPACE and words[i - 2].islower():
+            return self.opens(i, conditions)
         return (
             i - 1 in self.closing
-            and words[i].istitle()
-            and len(words[i]) > 3
             and words[i - 1].islower()
             and self.opens(i, conditions)
             and any(entity.label in conditions for entity in self.closing[i - 1])

@@ -34,7 +34,8 @@ def from_cues(draft: Draft, scene: Scene) -> Iterator[Proposal]:
             found.mark,
             _cue_source(draft, found),
             Reason("context", cue.id, (start, end)),
-            distance=max(entity.start - end, start - entity.end),
+            # Of two that are as near, the one after the entity has the last word: "no fracture apparent".
+            distance=max(entity.start - end + 1, start - entity.end),
             ends_doubt=cue.means == NEW_CLAUSE,
         )
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from medner.document import Entity
 from medner.facts.index import NoteIndex, value_of
 from medner.facts.table import MentionRow, Table, mention
+from medner.rules.phrases import PhraseSet
 from medner.rules.schema import RuleBook
 from medner.values.results.measured import Interpreter, measured
 
@@ -30,14 +31,15 @@ class MeasurementRow(MentionRow):
 class Measurements:
     """A test's earlier values stand in the row of its present one, and have rows only where it has no other.
 
-    A disorder is no test, so its size or grade has no row; but "fiebre de 39" is a temperature.
+    A disorder is no test, so its size or grade has no row; but "fiebre de 39" is a temperature. Nor is a visit or a tube.
     """
 
     def __init__(self, book: RuleBook) -> None:
         self._interpreter = Interpreter(book)
+        self._no_tests = PhraseSet.listed("not_a_test", book.lists)
 
     def __call__(self, note: NoteIndex) -> Iterator[MeasurementRow]:
-        pairs = [pair for pair in measured(note.doc) if pair.test.label != "DISO" or self._interpreter.reading(*pair)]
+        pairs = [pair for pair in measured(note.doc) if self._is_a_result(note, *pair)]
         pairs.sort(key=lambda pair: (pair.result.start, -pair.result.end))
         earlier, present = defaultdict(list), set()
         for test, result in pairs:
@@ -52,6 +54,10 @@ class Measurements:
                 yield self._row(note, test, result, None)
             elif not _is_earlier(result):
                 yield self._row(note, test, result, None if _is_wished(result) else earlier.get(test))
+
+    def _is_a_result(self, note: NoteIndex, test: Entity, result: Entity) -> bool:
+        is_no_test = test.label == "DISO" or self._no_tests.starts_at(note.keys(test), 0)
+        return not is_no_test or self._interpreter.reading(test, result) is not None
 
     def _row(self, note: NoteIndex, test: Entity, result: Entity, earlier: list[float] | None) -> MeasurementRow:
         reading = self._interpreter.reading(test, result)

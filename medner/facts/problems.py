@@ -5,14 +5,17 @@ from collections.abc import Iterator
 from medner.document import Entity
 from medner.facts.index import NoteIndex, code_in, first_text, name_in, value_of
 from medner.facts.table import MentionRow, Table, mention
-from medner.facts.wording import GenericWords, words_of
+from medner.facts.wording import GenericWords, word_test, words_of
 from medner.rules.phrases import PhraseSet
 from medner.rules.schema import RuleBook
 from medner.text.keys import names_something
 
 _REACH = 8  # tokens either side of a wound, for the words that say how it is
 
-_SURE_ENOUGH = 0.6  # below it, about half of the mentions that no list knows are no problem at all
+# The model's score that a mention needs where no list knows it. Without a word for something wrong, about half of
+# those that score less are normal findings or short forms.
+_SURE_ENOUGH, _SURE_WITHOUT_A_TELLING_WORD = 0.5, 0.95
+_LISTED = 0.95  # the score of a code whose term is the mention itself
 
 
 class ProblemRow(MentionRow):
@@ -29,13 +32,17 @@ class ProblemRow(MentionRow):
 class Problems:
     """A row for each disorder that is named. Denied and doubted ones have rows too, which are not `affirmed`.
 
-    A generic word, a part of a longer name, an allergy, a habit that has ended and a wound in good order have none.
+    A generic word, a normal finding, a part of a longer name, an allergy, a habit that has ended and a wound in good
+    order have none.
     """
 
     def __init__(self, book: RuleBook) -> None:
         self._is_generic = GenericWords("generic_problem", book)
         self._only_describes = GenericWords("describing_words", book)
         self._needs_a_code = GenericWords("generic_unless_coded", book)
+        self._is_abnormal = word_test("abnormal_words", book)
+        self._is_normal = word_test("normal_words", book)
+        self._knows_abnormal = "abnormal_words" in book.lists
         self._belongs_elsewhere = words_of("not_a_problem", book)
         self._wounds = words_of("wound", book)
         self._of_an_operation = PhraseSet.listed("of_an_operation", book.lists)
@@ -63,11 +70,24 @@ class Problems:
             return False
         if keys[0] in self._belongs_elsewhere or self._is_sound_wound(note, entity, keys):
             return False
-        if entity.score < _SURE_ENOUGH and not entity.concepts:
+        if self._is_a_guess(entity, keys):
             return False
-        if self._needs_a_code(keys) and not code_in(entity, "ICD10CM"):
+        # What a procedure treats is affirmed. What it is only named for is incidental, and has no row.
+        return not note.holders(entity, *(["DISO"] if entity.affirmed else ["DISO", "PROC", "CHEM", "DEVI"]))
+
+    def _is_a_guess(self, entity: Entity, keys: list[str]) -> bool:
+        """A model takes many a normal finding for a disorder, so a mention that is not listed must sound like one."""
+        codes = [concept for concept in entity.concepts if concept.system == "ICD10CM"]
+        if codes and codes[0].score >= _LISTED:
             return False
-        return not note.holders(entity, "DISO", "PROC", "CHEM", "DEVI")
+        if self._needs_a_code(keys) and not codes:
+            return True
+        others = [key for key in keys if not self._is_normal(key)]
+        if not self._knows_abnormal or any(map(self._is_abnormal, others)):
+            return entity.score < _SURE_ENOUGH and not entity.concepts
+        if len(others) < len(keys):
+            return True
+        return entity.score < (_SURE_ENOUGH if entity.concepts else _SURE_WITHOUT_A_TELLING_WORD)
 
     def _is_sound_wound(self, note: NoteIndex, entity: Entity, keys: list[str]) -> bool:
         """What is wrong with an operation's wound has a mention of its own: "infección de herida quirúrgica"."""

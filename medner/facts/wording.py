@@ -1,9 +1,11 @@
-"""Tell a mention that says something from one that is only a generic word."""
+"""Tell from its words whether a mention says something, and whether that is something wrong."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 
-from medner.rules.phrases import keys_of
+from medner.rules.phrases import expand, keys_of
 from medner.rules.schema import RuleBook
+from medner.text.keys import fold
 
 
 def words_of(name: str, book: RuleBook) -> frozenset[str]:
@@ -19,3 +21,11 @@ class GenericWords:
 
     def __call__(self, keys: Sequence[str]) -> bool:
         return self._words.issuperset(keys)
+
+
+def word_test(name: str, book: RuleBook) -> Callable[[str], bool]:
+    """Tells whether a match key is in a list, where "hyper-" is any word's beginning and "-itis" its ending."""
+    listed = frozenset(map(fold, expand(book.lists.get(name, ()), book.lists)))
+    beginnings = tuple(word[:-1] for word in listed if word.endswith("-"))
+    endings = tuple(word[1:] for word in listed if word.startswith("-"))
+    return lru_cache(maxsize=1 << 14)(lambda key: key in listed or key.startswith(beginnings) or key.endswith(endings))

@@ -19,6 +19,7 @@ from medner.text.tokens import Gap, Tokens
 _SYSTEMS = {"DISO": ICD10CM, "PROC": ICD10PCS}
 _MISTAKEN = ("DISO", "PROC", "ANAT", "CHEM", "DEVI", "LIVB", "Quantifier_or_Qualifier")  # labels that a term replaces
 _SHORTEST_WORD, _SHORTEST_WITHOUT_MODEL = 6, 3  # letters, for a term of one word
+_LONGEST_ENDING = 2  # letters
 _SENSE_REACH = 10  # tokens
 _WHY = Reason("terms", "listed")
 
@@ -93,7 +94,8 @@ class ListedTerms:
         if self._wording.is_bare(listed.stems) or self._wording.denies(listed.forms[0]):
             return False
         if len(keys) > 1:
-            return True
+            # A short word can sound like the stem of a long one: "es" and "heces".
+            return abs(len(keys[0]) - len(phrase_key(listed.term).split()[0])) <= _LONGEST_ENDING
         if phrase_key(listed.term).endswith(self._never_endings):
             return False
         # Gender is all that tells some words apart ("cólico", "cólica"), so a lone word must be spelt as listed.
