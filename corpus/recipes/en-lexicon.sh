@@ -27,6 +27,10 @@ for doc in drugs:
 named = defaultdict(set)
 for code, term in ontology_terms(Path(sys.argv[1]), "MeSH", "en"):
     named[term.lower()].add(code)
+# For these, the ontologies give a wider or another concept, and the annotators were right.
+for term in ("stroke", "chronic kidney disease", "respiratory insufficiency", "impaired glucose tolerance",
+             "acute leukemia", "drug-induced hepatitis", "dystonia"):
+    named[term].clear()
 listed = {item.name.lower() for item in shelf("en").listed("ICD10CM")}
 spellings = defaultdict(Counter)
 for doc in drugs + genetics:
