@@ -15,7 +15,7 @@ class Source(Enum):
     CUE = "A cue. Of several, the nearest."
     SECTION = "The section's heading."
     MENTION = "A value that the mention came with, from a pattern or an abbreviation."
-    BOUNDARY = "A `firm` terminator, semicolon or new item before a finding, or no relative near: it is affirmed."
+    BOUNDARY = "A `firm` terminator, semicolon or new item before a finding, no relative near, or a cue that `yields`."
     MODEL = "A value that the model gave."
     FILLING_CUE = 'A cue with `trust = "fill"`.'
     FILLING_SECTION = 'A heading with `trust = "fill"`.'

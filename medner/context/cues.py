@@ -64,7 +64,10 @@ class CueFinder:
             return False
 
         def entity_stops(i: int) -> list[int]:
-            return [scene.extents[entity][1] for entity in scene.opening.get(i, ())]
+            entities = scene.opening.get(i, [])
+            if "<target>" in cue.before:
+                entities = [entity for entity in entities if entity.label in compiled.labels]
+            return [scene.extents[entity][1] for entity in entities]
 
         return self._neighbours(cue).hold(scene.tokens, first, stop, entity_stops)
 

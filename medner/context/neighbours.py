@@ -64,7 +64,7 @@ def _followed(tokens: Tokens, stop: int, side: _Side, entities: EntityStops) -> 
         return True
     if gaps[stop] >= Gap.SENTENCE:
         return False
-    if "entity" in side.places and entities(stop):
+    if side.places & {"entity", "target"} and entities(stop):
         return True
     if "number" in side.places and keys[stop].isdigit():
         return True

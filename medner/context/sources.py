@@ -43,6 +43,8 @@ def from_cues(draft: Draft, scene: Scene) -> Iterator[Proposal]:
 def _cue_source(draft: Draft, found: Reached) -> Source:
     """The model reads a long scope better than a rule does, and a trial's criteria, which it was trained on."""
     cue = found.hit.cue
+    if cue.yields and found.entity.section not in CRITERIA_SECTIONS:
+        return Source.BOUNDARY
     if not _model_judged(draft, found.entity, ATTRIBUTE_OF[found.mark]):
         return Source.CUE
     if found.entity.section in CRITERIA_SECTIONS or not (found.direct or cue.firm):

@@ -30,5 +30,5 @@ class OldCourses:
         def says(phrases: PhraseSet, until: int) -> bool:
             return any(phrases.starts_at(note.tokens.keys, i) for i in range(first, until))
 
-        is_old = drug.section == "history" or says(self._long_ago, stop)
-        return is_old and says(self._treated, place) and not says(self._goes_on, stop)
+        signs = [drug.section == "history", says(self._long_ago, stop), says(self._treated, place)]
+        return signs.count(True) >= 2 and not says(self._goes_on, stop)

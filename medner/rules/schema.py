@@ -26,7 +26,7 @@ UNMARKED = (*UNMARKED_VALUES.values(), "Current")  # an entity says these by lac
 NEW_CLAUSE = "new_clause"  # as a cue's `means`: no earlier cue reaches past it, whatever the model thinks
 NO_ENTITY, ANY_PHRASE = "none", "*"
 # What a rule's `before` and `after` can name beside the lists: places, not words.
-POSITIONS: dict[str, list[str]] = {"end": [], "start": [], "field": [], "entity": [], "number": []}
+POSITIONS: dict[str, list[str]] = {"end": [], "start": [], "field": [], "entity": [], "target": [], "number": []}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -65,6 +65,7 @@ class Cue(PhraseRule):
     spelled: bool = False
     inside_terms: bool = False
     firm: bool = False  # far from a target it still overrules the model, and it goes into brackets
+    yields: bool = False  # it overrules the model, but no other cue or heading
     means: str = ""
     trust: Trust = "override"
 

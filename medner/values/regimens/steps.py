@@ -10,6 +10,7 @@ from medner.values.numbers import plain
 from medner.values.regimens.strengths import MILLIGRAMS, MOST_PIECES, PIECES, is_absurd, unit_of
 
 _NO_AMOUNT = ("%", "[drp]")
+_PACK = 10  # so many pieces are the size of the box
 _HOURLY = 24  # times a day: from this on, it is a rate of flow
 
 
@@ -93,6 +94,7 @@ def _are_moments(intakes: list[Intake]) -> bool:
 def daily_dose(step: Step, medicine: Medicine | None, divided: bool) -> Amount | None:
     """Only where it follows beyond doubt. Masses are in mg. A `divided` dose is the whole day's."""
     intakes = intakes_of(step)
+    intakes = [intake for intake in intakes if not _is_by_body_size(intake)] or intakes
     strength = step.strength.value or {} if step.strength else {}
     amounts = [_daily(intake, strength, medicine, divided) for intake in intakes]
     totals = [_in_milligrams(amount) for amount in amounts if amount]
@@ -104,11 +106,19 @@ def daily_dose(step: Step, medicine: Medicine | None, divided: bool) -> Amount |
     return Amount(total, totals[0].unit) if total else None
 
 
+def _is_by_body_size(intake: Intake) -> bool:
+    """Beside an amount, it only says how that was worked out: "80 mg cada 12 h (1 mg/kg)"."""
+    return any((dose.get("unit") or "").endswith(("/kg", "/m2")) for dose in intake.doses)
+
+
 def _daily(intake: Intake, strength: Value, medicine: Medicine | None, divided: bool) -> Amount | None:
     values = [*intake.doses, *([strength] if strength else [])]
     if any("amount" not in value or {"amount_max", "amounts", "comparator"} & set(value) for value in values):
         return None
     counts = [value["amount"] for value in intake.doses if value["unit"] in PIECES]
+    if counts and min(counts) >= _PACK:
+        return None
+    counts = [count for count in counts if count < _PACK]
     strengths = [value for value in intake.doses if value["unit"] not in PIECES]
     schedule = next((value for value in intake.frequencies if "schedule" in value), None)
     if schedule and ("unit" in schedule or max(schedule["schedule"]) > MOST_PIECES):
