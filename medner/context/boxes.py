@@ -28,6 +28,10 @@ def find_boxes(scene: Scene) -> list[Box]:
     boxes = [box for i in starts if (box := _box_at(scene, i))] or _ticks_and_crosses(keys)
     if len({box.ticked for box in boxes}) == 2:
         return boxes
+    if ticks := _unboxed_ticks(keys, boxes):
+        return sorted(boxes + ticks)
+    if "_" in keys and (blanks := _opening_blanks(scene.tokens)):
+        return blanks
     is_a_lone_bracket = len(boxes) == 1 and keys[boxes[0].first] == "("
     return [] if is_a_lone_bracket else [box for box in boxes if keys[box.first] not in _SQUARES]
 
@@ -37,6 +41,21 @@ def _ticks_and_crosses(keys: list[str]) -> list[Box]:
     if _CROSSES.isdisjoint(keys) or _BARE_TICKS.isdisjoint(keys):
         return []
     return [Box(i, i + 1, key in _BARE_TICKS) for i, key in enumerate(keys) if key in _BARE_TICKS | _CROSSES]
+
+
+def _unboxed_ticks(keys: list[str], boxes: list[Box]) -> list[Box]:
+    """Among boxes that are all empty, a tick stands in place of one."""
+    if not boxes or any(box.ticked or keys[box.first] not in _EMPTY for box in boxes):
+        return []
+    return [Box(i, i + 1, True) for i, key in enumerate(keys) if key in _BARE_TICKS]
+
+
+def _opening_blanks(tokens: Tokens) -> list[Box]:
+    """Lines that open with a blank to write on are choices, if some of the blanks are ticked and some are not."""
+    keys, gaps = tokens.keys, tokens.gaps
+    blanks = [_blank_at(keys, i) for i, key in enumerate(keys) if key == "_" and gaps[i] in LINE_GAPS]
+    blanks = [blank for blank in blanks if blank.stop < len(keys) and gaps[blank.stop] not in LINE_GAPS]
+    return blanks if len({blank.ticked for blank in blanks}) == 2 else []
 
 
 def _box_at(scene: Scene, i: int) -> Box | None:

@@ -294,7 +294,8 @@ class Reader:
         if not verdict or verdict.reading.fit < (Fit.PLAUSIBLE if unit else Fit.COMMON):
             return None
         amount, counted = verdict.reading.amount, verdict.reading.analyte.panel == _COUNTED_PANEL
-        if not unit and not ((joiner or counted) and (amount >= 10 or amount != int(amount))):
+        is_led = self._words.articles.before(self._keys, quantity.first)
+        if not unit and not ((joiner or counted or is_led) and (amount >= 10 or amount != int(amount))):
             return None
         return Result(named, verdict, [WrittenValue(quantity, self._role(named, quantity))], end)
 

@@ -25,6 +25,7 @@ class Vocabulary:
         self.other_things = listed(book, "result_of_something_else")
         self.links = listed(book, "result_link", "result_name_closer", "result_change", "result_earlier", "result_goal")
         self.joiners = listed(book, "result_joiner")
+        self.articles = listed(book, "result_article")
         self.conjunctions = listed(book, "result_and")
         self.between = listed(book, "result_between")
         self.changes = listed(book, "result_change")

@@ -94,6 +94,7 @@ def test_what_is_no_result(text):
         ("BP 142/88 P 76 T 99.1", [("blood_pressure", 142), ("heart_rate", 76), ("temperature", 99.1)]),
         ("WBC 12,400 with 84% neutrophils", [("leukocytes", 12400), ("neutrophils_percent", 84)]),
         ("A 30% ejection fraction.", [("ejection_fraction", 30)]),
+        ("Labs showed a 2.4 creatinine.", [("creatinine", 2.4)]),
         ("Her potassium was low at 3.1.", [("potassium", 3.1)]),
         ("Na 134, platelets 150,000, WBC 4.5 x 10^9/L.", [("sodium", 134), ("platelets", 150000), ("leukocytes", 4.5)]),
         ("Potassium 20 mEq daily.", []),
