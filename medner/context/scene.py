@@ -107,7 +107,7 @@ class Scene:
             return self.opens(i, conditions)
         return (
             i - 1 in self.closing
-            and words[i - 1].islower()
+            and not words[i - 1].istitle()
             and self.opens(i, conditions)
             and any(entity.label in conditions for entity in self.closing[i - 1])
         )

@@ -153,6 +153,8 @@ def best_reading(analytes: Sequence[Analyte], amounts: Sequence[float], unit: st
         for usual, scale in analyte.conversions(amount, unit)
         if scale.unit != _POINT_LEFT_OUT or len(amounts) == 1
     ]
+    if len(amounts) > 1 and amounts[0] % 100 == 0:  # nobody writes 24.5 as "24.500"
+        options = [option for option in options if option.amount == amounts[0] and option.fit] or options
     best = max(options, key=lambda option: option.fit, default=None)
     if best is None or not best.fit:
         return None

@@ -8,6 +8,7 @@ from medner.values.numbers import plain, possible_numbers
 from medner.values.results.vocabulary import Vocabulary
 
 _LONGEST_NUMBER = 9  # tokens
+_HUNDREDS = re.compile(r"\d00")  # after a space, as in "16 500"
 _POWER = re.compile(r"(?:[x*·] )?10(?: (?:\^|\*|e|\* \*|exp))? ?(3|6|9|12)(?= |$)")
 
 
@@ -73,7 +74,8 @@ class Quantities:
 
     def _more_digits(self, i: int) -> int:
         mark = self.key(i)
-        if mark == "000" and self.gap(i) == Gap.SPACE:
+        is_round = mark == "000" or (_HUNDREDS.fullmatch(mark) and len(self.key(i - 1)) <= 2 and self.gap(i - 1))
+        if is_round and self.gap(i) == Gap.SPACE:
             return 1
         glued = self.gap(i) == self.gap(i + 1) == Gap.NONE
         return 2 if self.is_digits(i + 1) and (mark == "'" or (glued and mark in (".", ",", "º", "·"))) else 0

@@ -95,13 +95,20 @@ class Reader:
                 yield Named(first, stop, names)
 
     def _read(self, named: Named) -> list[Result]:
-        if self._is_part_of_something_else(named):
+        if self._is_a_grade(named) or self._is_part_of_something_else(named):
             return []
         if shared := self._sharing_a_row(named):
             return shared
         before, after = self._with_value_before(named), self._with_value_after(named)
         result = before if before and (not after or self._is_the_next_tests(after)) else after
         return [result] if result else []
+
+    def _is_a_grade(self, named: Named) -> bool:
+        """A letter with one figure joined to it is a level or a stage: "L1", "G4", "M1"."""
+        text, stop = self._text, named.stop
+        is_a_letter = stop - named.first == 1 and len(text.key(named.first)) == 1
+        has_one_figure = len(text.key(stop)) == 1 and (text.number(stop) or (0,))[0] == stop + 1
+        return is_a_letter and text.gap(stop) == Gap.NONE and has_one_figure
 
     def _is_part_of_something_else(self, named: Named) -> bool:
         """Such as the weight in "weight loss of", the divisor of a ratio, or the unit in "500 mg"."""
