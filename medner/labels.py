@@ -3,9 +3,8 @@
 TEMPORAL = ("Age", "Date", "Duration", "Frequency", "Time")
 AMOUNTS = ("Dose", "Result_or_Value")
 DRUG_DETAILS = ("Dose", "Form", "Route", "Frequency", "Duration")
-DETAILS = frozenset(
-    (*TEMPORAL, *AMOUNTS, *DRUG_DETAILS)
-)  # they describe another entity, and compete for the same words
+# These describe another entity, and compete for the same words.
+DETAILS = frozenset((*TEMPORAL, *AMOUNTS, *DRUG_DETAILS))
 EVENTS = ("DISO", "PROC", "CHEM", "Observation")
 MEASURABLE = ("PROC", "PHYS", "CHEM", "Observation", "CONC")
 SYMPTOM = "SYMPTOM"  # a layer of its own, which may cover the same words as any other entity

@@ -50,7 +50,7 @@ def _described(kind: Any) -> str:
         return str(arguments[1].description)
     if origin is Literal:
         return "one of " + ", ".join(arguments)
-    if origin in (list, tuple):
+    if origin in (list, tuple, frozenset):
         return f"a [list], each item {_described(arguments[0])}"
     if type(None) in arguments:
         return _described(arguments[0])

@@ -62,14 +62,16 @@ def _command_in_fork(*arguments):
     command(*arguments)
 
 
-def _run_forked(arguments, stdin, cwd):
+def run_forked(arguments, stdin=b"", cwd=".", one_output=False):
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["tests.conftest", "tests.forked"])
     with tempfile.TemporaryDirectory() as folder:
-        streams = [Path(folder, name) for name in ("in", "out", "err")]
+        streams = [Path(folder, name) for name in ("in", "out", "out" if one_output else "err")]
         for path, content in zip(streams, (stdin, b"", b""), strict=True):
             path.write_bytes(content)
-        process = context.Process(target=_command_in_fork, args=(arguments, cwd, dict(os.environ), streams))
+        process = context.Process(
+            target=_command_in_fork, args=(arguments, os.path.abspath(cwd), dict(os.environ), streams)
+        )
         process.start()
         process.join(300)
         process.kill()
@@ -85,7 +87,7 @@ def run(*arguments, stdin=b"", code=0, env=None, cwd="."):
             [*COMMAND, *arguments], input=stdin, capture_output=True, env=environment, cwd=cwd, timeout=300
         )
     else:
-        done = _run_forked(arguments, stdin, Path(cwd).resolve())
+        done = run_forked(arguments, stdin, cwd)
     done.out, done.err = done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
     assert done.returncode == code, done.err
     assert "Traceback" not in done.err

@@ -16,7 +16,7 @@ def command(arguments, folder, environment, streams):
     os.environ.clear()
     os.environ.update(environment)
     for number, path in enumerate(streams):
-        os.dup2(os.open(path, os.O_RDWR), number)
+        os.dup2(os.open(path, os.O_RDWR | os.O_APPEND), number)
     sys.argv = ["medner", *arguments]
     with open(0, encoding="utf-8") as sys.stdin:
         main()

@@ -3,6 +3,7 @@
 import doctest
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -12,12 +13,21 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
-from tests.conftest import SAMPLES
+from tests.conftest import SAMPLES, run_forked
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(console|pycon|\w+ title=\S+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+
+
+def console(command):
+    """Its exit status, and all that it prints. A plain medner command needs no shell or new interpreter."""
+    if sys.platform == "linux" and re.fullmatch(r"medner [^|<>*$&;#]*", command):
+        done = run_forked(shlex.split(command)[1:], one_output=True)
+    else:
+        done = subprocess.run(command, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=300)
+    return done.returncode, done.stdout.decode().replace("\r\n", "\n")
 
 
 @pytest.mark.parametrize(
@@ -39,11 +49,9 @@ def test_examples(page, tmp_path, monkeypatch):
             names = test.globs
         elif kind == "console":
             for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", body, re.MULTILINE):
-                done = subprocess.run(
-                    command, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8", timeout=300
-                )
-                assert done.returncode == 0, done.stdout
-                assert not shown or doctest.OutputChecker().check_output(shown, done.stdout, FLAGS), done.stdout
+                status, printed = console(command)
+                assert status == 0, printed
+                assert not shown or doctest.OutputChecker().check_output(shown, printed, FLAGS), printed
         else:
             Path(kind.partition("=")[2]).write_text(body, encoding="utf-8")
 

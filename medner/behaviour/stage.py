@@ -29,6 +29,13 @@ class Behaviour:
     """Add a `Behaviour` entity on each verb that a rule matches, with relations to its drugs and effects.
 
     Only a sentence that has both a drug and one of the rules' verbs is parsed.
+
+    With spaCy's Spanish model installed:
+
+    >>> from medner import load
+    >>> doc = load(behaviour="spacy:es_core_news_md")("He dejado el omeprazol.")  # doctest: +SKIP
+    >>> [(row["action"], row["drug"]) for row in doc.records["behaviour"]]  # doctest: +SKIP
+    [('Stop', 'omeprazol')]
     """
 
     def __init__(self, rules: Rules, parse: Parser) -> None:

@@ -11,7 +11,12 @@ _NAMESAKES = {*((inner, outer) for inner in ("DISO", SYMPTOM) for outer in ("PRO
 
 def mark_incidental(draft: Draft) -> None:
     """Besides namesakes: whatever is inside an unaffirmed mention, and a symptom that holds its own denial
-    ("sin fiebre")."""
+    ("sin fiebre").
+
+    >>> from medner import load
+    >>> [(entity.text, entity.incidental) for entity in load(model="none")("Profilaxis de neumonía.").labelled("DISO")]
+    [('neumonía', True)]
+    """
     entities = [entity for entity in draft.doc.entities if entity.label not in CUE_LABELS]
     index = SpanIndex(entities)
     for entity in entities:

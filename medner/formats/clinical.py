@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from medner.coding.medicines.lists import CLASS
@@ -38,17 +38,30 @@ def courses(doc: Document) -> Iterator[Course]:
         deciding = [row for row in said if row["state"] in _DECIDING] or [r for r in said if r["state"] in _WEAKER]
         if not deciding:
             continue
-        last, was_taken = deciding[-1], any(row["state"] == "taken" for row in deciding)
+        last = deciding[-1]
         if last["state"] == "taken":
             later = (stop for place, stop in stops if place > places[last["entity"]])
-            last = next(
-                (stop for stop in later if _covers(stop, last, doc.lang) or _covers(last, stop, doc.lang)), last
-            )
-        state = "stopped" if was_taken and last["state"] != "taken" else last["state"]
-        dosed = [row for row in deciding if row["dose"] or row["frequency"]] or deciding[:1]
-        steps = [row for row in said if row["entity"] == dosed[-1]["entity"]]
+            last = _ending(last, later, doc.lang) or last
+        state = _final_state(deciding, last)
         if state != "contraindicated":
+            steps = _latest_regimen(said, deciding)
             yield Course(state, steps[0] if state == "taken" else last, steps)
+
+
+def _ending(taken: MedicationRow, stops: Iterable[MedicationRow], lang: str) -> MedicationRow | None:
+    """The first stop of the drug's class, or of a drug in the class that is taken."""
+    return next((stop for stop in stops if _covers(stop, taken, lang) or _covers(taken, stop, lang)), None)
+
+
+def _final_state(deciding: list[MedicationRow], last: MedicationRow) -> str:
+    was_taken = any(row["state"] == "taken" for row in deciding)
+    return "stopped" if was_taken and last["state"] != "taken" else last["state"]
+
+
+def _latest_regimen(said: list[MedicationRow], deciding: list[MedicationRow]) -> list[MedicationRow]:
+    """The steps of the last mention that has a dose or a frequency, or else of the first mention."""
+    dosed = [row for row in deciding if row["dose"] or row["frequency"]] or deciding[:1]
+    return [row for row in said if row["entity"] == dosed[-1]["entity"]]
 
 
 def _covers(group: MedicationRow, drug: MedicationRow, lang: str) -> bool:

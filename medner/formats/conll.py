@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from medner.document import Document, Entity
 from medner.formats.reading import ParsedDocument, numbered_lines
-from medner.text.attribute_spans import ATTRIBUTE_OF_LABEL
+from medner.text.attribute_spans import MEDSPANER_ATTRIBUTES
 from medner.text.keys import TOKEN
 from medner.text.tags import flat, tagged
 
@@ -16,7 +16,7 @@ DOCUMENT_START = "-DOCSTART-"
 _START = re.compile(rf"{DOCUMENT_START}(?:\s+\((.+)\))?|#\s*(?:newdoc(?:\s+id\s*=\s*(.+))?$|doc_id\s*=\s*(.+))")
 _TAG = re.compile(r"[Oo]|([BIESLUbieslu])[-_](.+)")
 _HEADER = re.compile(r"(tokens?|words?|text)\s.*\b(tags?|labels?|ner|ner_tags?|iob|bio)", re.IGNORECASE)
-_CONTEXT = ATTRIBUTE_OF_LABEL | {"Family_history_of": "Status", "Family_member": "Subject", "Other": "Subject"}
+_CONTEXT = MEDSPANER_ATTRIBUTES | {"Family_history_of": "Status", "Family_member": "Subject", "Other": "Subject"}
 _MOST_SENTENCES = 500  # of one note; a file with more, and no marks between documents, is a list of sentences
 _WIDEST_GAP = 100_000  # characters between two tokens
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -17,13 +18,13 @@ from medner.coding.codebook.wording import Wording
 from medner.coding.linking.candidates import Retriever
 from medner.coding.linking.crossmaps import CrossMapper
 from medner.coding.linking.dense import DenseIndex, Encoder, GramEncoder
-from medner.coding.linking.guard import Guard
+from medner.coding.linking.guard import Guard, GuardSettings
 from medner.coding.linking.linker import Linker
 from medner.coding.linking.ranking import CONTEXT
 from medner.coding.medicines.coder import AtcCodes
 from medner.coding.stage import Coder
 from medner.coding.terminology.library import DEFAULT, open_lexicon
-from medner.coding.terminology.loose import Loosener
+from medner.coding.terminology.loose import Loosener, LooseSettings
 from medner.coding.terminology.store import Spelling, Store
 from medner.config import Config
 from medner.disk import Toml
@@ -36,6 +37,7 @@ from medner.resources import data_folder
 from medner.rules.loading import LINKING, language_folder, lexicon_folder
 from medner.rules.schema import RuleBook
 from medner.text.phrases import PhraseMatcher
+from medner.validation import checked
 from medner.values.results.coder import AnalyteCoder
 
 ENCODER, RANKER = "encoder.npy", "ranker.json"
@@ -43,8 +45,15 @@ ENCODER, RANKER = "encoder.npy", "ranker.json"
 _EXACT_ONLY = {"weights": {"exact": 2, "sole": 2, "other_label": -9, CONTEXT: 0}, "threshold": 0.95}
 
 
+@dataclass(frozen=True)
+class _LinkingFile:
+    loose: LooseSettings
+    guard: GuardSettings
+
+
 def linking_rules(lang: str) -> tuple[Loosener, Guard]:
     settings = Toml(language_folder(lang) / LINKING)
+    checked(_LinkingFile, settings, settings)
     return Loosener(settings["loose"]), Guard(settings["guard"])
 
 

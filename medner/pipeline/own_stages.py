@@ -20,6 +20,11 @@ class OwnStage:
 
     It is named `module:function` or `path/to/file.py:function`. Its attribute `labels` lists any labels that it adds,
     and `tables` any tables, so that a batch can write their headers before it has seen a row.
+
+    >>> from medner import load
+    >>> steps = [step.name for step in load(model="none", stages="builtins:print").steps]
+    >>> steps[steps.index("context") - 1]
+    'print'
     """
 
     def __init__(self, spec: str) -> None:

@@ -21,6 +21,10 @@ def merge(draft: Draft) -> None:
 
     A replaced entity's attributes and relations pass to the entity that replaces it. Last, an abbreviation
     that the text defines takes its long form's label throughout.
+
+    >>> from medner import load
+    >>> [entity.text for entity in load(model="none")("Hipertensión arterial (HAr). Sigue con HAr.").labelled("DISO")]
+    ['Hipertensión arterial', 'HAr', 'HAr']
     """
     merger = _Merger(draft)
     for proposal in draft.patterns:

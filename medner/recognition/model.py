@@ -23,7 +23,12 @@ class Recognises(Protocol):
 
 @dataclass(frozen=True)
 class ModelStage:
-    """Add one model's entities, attributes and relations to each draft's opinions."""
+    """Add one model's entities, attributes and relations to each draft's opinions.
+
+    >>> from medner import annotate
+    >>> annotate("Niega fiebre.").labelled("DISO")[0].why["entity"]
+    Reason(stage='model', rule='es-default', cue=None)
+    """
 
     recognise: Recognises
     labels: frozenset[str]

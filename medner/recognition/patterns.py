@@ -10,7 +10,12 @@ from medner.rules.schema import Pattern
 
 @dataclass(frozen=True)
 class PatternMatches:
-    """Propose every match of these rules, longest first."""
+    """Propose every match of these rules, longest first.
+
+    >>> from medner import load
+    >>> load(model="none")("Cada 8 horas.").entities
+    [Entity(Frequency 0:12 'Cada 8 horas')]
+    """
 
     engine: PatternEngine
     rules: frozenset[Pattern]

@@ -16,6 +16,10 @@ class TermMatches:
 
     Case and accents do not matter, except that a short term in capitals ("ELA", "SE")
     matches only capitals.
+
+    >>> from medner import load
+    >>> [entity.why["entity"] for entity in load(model="none")("NEUMONIA.").labelled("DISO")]
+    [Reason(stage='lexicon', rule='default', cue=None)]
     """
 
     name: str

@@ -15,6 +15,16 @@ def vote(draft: Draft) -> None:
     """Keep what at least half of the weight agrees on, counting only the models that know the label.
 
     Of two overlapping entities with one label, the one with more votes stays.
+
+    >>> from medner.document import Document
+    >>> from medner.rules.loading import load_segmenter
+    >>> doc, labels = Document("tos seca"), frozenset({"DISO"})
+    >>> draft = Draft(doc, load_segmenter("es")(doc.text))
+    >>> for end, weight in ((3, 0.7), (8, 0.9)):
+    ...     draft.opinions.append(Opinion([doc.entity("DISO", [(0, end)])], [], labels, labels, weight))
+    >>> vote(draft)
+    >>> doc.entities
+    [Entity(DISO 0:8 'tos seca')]
     """
     doc, opinions = draft.doc, draft.opinions
     if len(opinions) == 1:

@@ -64,6 +64,7 @@ def lexicon_folder(lang: str) -> Path:
 
 def load_segmenter(lang: str) -> Segmenter:
     lists = Toml(language_folder(lang) / SEGMENTATION)
+    checked(Segmenter, lists, lists)
     return Segmenter(**{name: frozenset(map(phrase_key, words)) for name, words in lists.items()})
 
 

@@ -4,7 +4,8 @@ from collections import defaultdict
 
 from medner.document import Document
 
-ATTRIBUTE_OF_LABEL = {
+# MEDSPANER says whose a finding is in `Experiencer`, where medner's own rules write `Subject`.
+MEDSPANER_ATTRIBUTES = {
     **dict.fromkeys(["Negated", "Speculated", "Contraindicated", "Hypothetical"], "Assertion"),
     **dict.fromkeys(["History_of", "Future"], "Status"),
     **dict.fromkeys(["Patient", "Family_member", "Other"], "Experiencer"),
@@ -16,15 +17,17 @@ def fold_attribute_spans(doc: Document) -> None:
     are any."""
     on_span = defaultdict(list)
     for entity in doc.entities:
-        if entity.label not in ATTRIBUTE_OF_LABEL:
+        if entity.label not in MEDSPANER_ATTRIBUTES:
             on_span[entity.start, entity.end].append(entity)
     related = {end for relation in doc.relations for end in (relation.head, relation.tail)}
     marks = [
-        mark for mark in doc.labelled(*ATTRIBUTE_OF_LABEL) if (mark.start, mark.end) in on_span and mark not in related
+        mark
+        for mark in doc.labelled(*MEDSPANER_ATTRIBUTES)
+        if (mark.start, mark.end) in on_span and mark not in related
     ]
     for mark in marks:
         for entity in on_span[mark.start, mark.end]:
-            name = ATTRIBUTE_OF_LABEL[mark.label]
+            name = MEDSPANER_ATTRIBUTES[mark.label]
             entity.attributes.setdefault(name, mark.label)
             if "entity" in mark.why:
                 entity.why.setdefault(name, mark.why["entity"])

@@ -23,6 +23,10 @@ class Attachment:
 
     Where no model gives relations, a disorder has its duration too, and a run of details that leads
     up to an entity is that entity's: "2 g IV ceftriaxone", "a 3-day history of cough".
+
+    >>> from medner import load
+    >>> [(link.head.text, link.tail.text) for link in load(model="none")("Asma durante 3 años.").relations]
+    [('Asma', '3 años')]
     """
 
     joiners: frozenset[str]

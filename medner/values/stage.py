@@ -33,6 +33,10 @@ class Values:
 
     The rule that reads an entity must account for every number in it. If none does, or the
     reading is ambiguous, the value stays None.
+
+    >>> from medner import load
+    >>> load(model="none")("Hace dos días.", date="2024-03-15").labelled("Date")[0].value
+    {'timex': '2024-03-13', 'type': 'DATE'}
     """
 
     def __init__(self, book: RuleBook, engine: PatternEngine) -> None:

@@ -1,15 +1,20 @@
 """Tell terms that look alike but mean different things."""
 
 from functools import lru_cache
-from typing import Any
+from typing import TypedDict
 
 from medner.text.keys import phrase_key
 
 
-class Guard:
-    """`settings` is the `[guard]` table of a language's linking.toml."""
+class GuardSettings(TypedDict):
+    """The `[guard]` table of a language's linking.toml."""
 
-    def __init__(self, settings: dict[str, Any]) -> None:
+    negators: list[str]
+    opposites: list[list[str]]
+
+
+class Guard:
+    def __init__(self, settings: GuardSettings) -> None:
         self._negators = set(map(phrase_key, settings["negators"]))
         self._groups = [tuple(sorted(map(phrase_key, group), key=len, reverse=True)) for group in settings["opposites"]]
         self._poles = lru_cache(maxsize=1 << 16)(self._find_poles)

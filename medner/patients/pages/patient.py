@@ -43,7 +43,7 @@ def patient_page(summary: Summary) -> str:
         card("Results", _results(summary["results"]), "wide"),
         card("Timeline", _timeline(summary), "wide"),
     ]
-    notes = f"{patient['notes']:,} note{'s' * (patient['notes'] != 1)}"
+    notes = "1 note" if patient["notes"] == 1 else f"{patient['notes']:,} notes"
     below = " · ".join(filter(None, (notes, _dates(patient), _CAUTION)))
     return page(f"Patient {patient['patient']}", tag("a", "All patients", href=f"../{INDEX}"), below, cards)
 

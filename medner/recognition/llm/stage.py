@@ -10,7 +10,15 @@ from medner.recognition.llm.extractor import Extractor
 
 @dataclass(frozen=True)
 class LlmStage:
-    """Add the language model's opinion to each draft, or the reason why it gave none."""
+    """Add the language model's opinion to each draft, or the reason why it gave none.
+
+    With a task file and a server of your own:
+
+    >>> from medner import load
+    >>> pipeline = load("de", llm="task.toml", llm_url="http://127.0.0.1:8080/v1", llm_model="mine")  # doctest: +SKIP
+    >>> pipeline("Ich habe Fieber.").entities  # doctest: +SKIP
+    [Entity(DISO 9:15 'Fieber')]
+    """
 
     extract: Extractor
 

@@ -157,6 +157,10 @@ class SoleOwners:
 
     Only a limit can be several tests': "AST or ALT > 100". A record's number has no owner,
     and a listed test owns no bare number that the reader passed over.
+
+    >>> from medner import annotate
+    >>> [(row["test"], row["result"]) for row in annotate("Sodio 140, potasio 4,1.").records["measurements"]]
+    [('Sodio', '140'), ('potasio', '4,1')]
     """
 
     def __init__(self, book: RuleBook, words: Vocabulary) -> None:
@@ -221,7 +225,12 @@ def _quantity_in(text: Quantities, first: int, stop: int) -> Quantity | None:
 
 
 class ResultValues:
-    """Set the `value` of a listed test's result. Knowing the test settles whether "1.025" is a thousand or one."""
+    """Set the `value` of a listed test's result. Knowing the test settles whether "1.025" is a thousand or one.
+
+    >>> from medner import load
+    >>> [result.value for result in load(model="none")("Leucocitos 12.500.").labelled("Result_or_Value")]
+    [{'amount': 12500, 'unit': None}]
+    """
 
     def __init__(self, book: RuleBook, words: Vocabulary) -> None:
         self._words, self._interpreter = words, Interpreter(book)

@@ -23,6 +23,12 @@ def report_page(rows: Rows, analysis: Analysis, about: str, sides: tuple[str, st
 
 def _parts(rows: Rows, analysis: Analysis, about: str, sides: tuple[str, str]) -> Iterator[str]:
     yield note(f"{about} This page quotes the texts, and is as private as they are.")
+    yield from _scores_section(rows)
+    yield from _agreement_section(rows)
+    yield from _errors_section(analysis, sides)
+
+
+def _scores_section(rows: Rows) -> Iterator[str]:
     yield "<h2>Scores</h2>"
     yield _scores(rows, {task: task for task in TASKS if task in rows or OVERLAP + task in rows}, "task")
     yield note(
@@ -32,12 +38,15 @@ def _parts(rows: Rows, analysis: Analysis, about: str, sides: tuple[str, str]) -
     for task in TASKS:
         names = {name.removeprefix(OVERLAP) for name in rows if row_parts(name)[0] != FLAT and f"{task}/" in name}
         if labels := {row_parts(name)[2]: name for name in sorted(names) if row_parts(name)[1] == task}:
-            shown = " open" * (task == TASKS[0] and len(labels) <= 40)
+            shown = " open" if task == TASKS[0] and len(labels) <= 40 else ""
             yield f"<details{shown}><summary>{task.title()} by label</summary>"
             yield _scores(rows, labels, "label") + "</details>"
     flat = [(name, *_measures(row)) for name, row in rows.items() if name.startswith(FLAT)]
     yield "<details><summary>Flat entities, as seqeval scores them</summary>"
     yield table(["", "precision", "recall", "F1", "n"], flat) + "</details>"
+
+
+def _agreement_section(rows: Rows) -> Iterator[str]:
     if kappas := {name: row for name, row in rows.items() if "kappa" in row}:
         yield "<h2>Agreement</h2>" + table(
             ["", "Cohen's kappa", "observed", "n"],
@@ -46,6 +55,9 @@ def _parts(rows: Rows, analysis: Analysis, about: str, sides: tuple[str, str]) -
                 for name, r in kappas.items()
             ),
         )
+
+
+def _errors_section(analysis: Analysis, sides: tuple[str, str]) -> Iterator[str]:
     yield "<h2>Confusion of labels</h2>" + confusion_plot(analysis.confusion, sides)
     yield note("Entities are paired by overlap, so the diagonal includes boundary errors. Shade: the share of the row.")
     yield "<h2>Errors by kind</h2>"

@@ -45,30 +45,40 @@ def rows(files: list[File], options: Options) -> Iterator[Row]:
     """Without a `system` column, CUIs are UMLS, and other codes take the file's name as their system."""
     for file in filter(reads, files):
         table = _open(file)
-        places = [table.column(names) for names in _COLUMNS.values()]
+        places = {column: table.column(names) for column, names in _COLUMNS.items()}
         for number, cells in table.rows:
             if any(cell.strip() for cell in cells[len(table.header) :]):
                 raise MednerError(f"{file.name}, line {number}, has more cells than the header; quote the term")
-            term, code, label, system, name, parent, variants, nearest = (
-                cells[place].strip() if place is not None and place < len(cells) else "" for place in places
-            )
-            if ROUNDED_NUMBER.fullmatch(code):
-                raise MednerError(f"{file.name}, line {number}: a spreadsheet has rounded the code; save codes as text")
-            label = _label(label or options.label)
-            if not re.fullmatch(r"[\w-]*", label, re.ASCII):
-                raise MednerError(f"{file.name}, line {number}: a label may have only letters, digits, '_' and '-'")
-            system = system or options.system or ("UMLS" if re.fullmatch(r"C\d{7}", code) else PurePath(file.name).stem)
-            system = system_name(system)
-            spellings = [term, *filter(None, map(str.strip, variants.split("|")))]
-            if not term:
-                yield Dropped("without a term")
-            # A row of `medner terms` that survived the review is wanted even without a label.
-            elif code in _NO_CODE and not (label or variants or nearest):
-                yield Dropped("without a code or label")
-            elif code in _NO_CODE:
-                yield from (Term(spelling, system, "", label) for spelling in spellings)
-            else:
-                yield Entry(system, code, name or term, rank=0 if name else 1)
-                yield from (Term(spelling, system, code, label) for spelling in spellings)
-                if parent:
-                    yield Parent(system, code, parent)
+            row = {column: _cell(cells, place) for column, place in places.items()}
+            row["label"] = _label(row["label"] or options.label)
+            _check(row, f"{file.name}, line {number}")
+            unnamed = "UMLS" if re.fullmatch(r"C\d{7}", row["code"]) else PurePath(file.name).stem
+            yield from _entries(row, system_name(row["system"] or options.system or unnamed))
+
+
+def _cell(cells: list[str], place: int | None) -> str:
+    return cells[place].strip() if place is not None and place < len(cells) else ""
+
+
+def _check(row: dict[str, str], place: str) -> None:
+    if ROUNDED_NUMBER.fullmatch(row["code"]):
+        raise MednerError(f"{place}: a spreadsheet has rounded the code; save codes as text")
+    if not re.fullmatch(r"[\w-]*", row["label"], re.ASCII):
+        raise MednerError(f"{place}: a label may have only letters, digits, '_' and '-'")
+
+
+def _entries(row: dict[str, str], system: str) -> Iterator[Row]:
+    term, code, label = row["term"], row["code"], row["label"]
+    spellings = [term, *filter(None, map(str.strip, row["variants"].split("|")))]
+    if not term:
+        yield Dropped("without a term")
+    # A row of `medner terms` that survived the review is wanted even without a label.
+    elif code in _NO_CODE and not (label or row["variants"] or row["nearest"]):
+        yield Dropped("without a code or label")
+    elif code in _NO_CODE:
+        yield from (Term(spelling, system, "", label) for spelling in spellings)
+    else:
+        yield Entry(system, code, row["name"] or term, rank=0 if row["name"] else 1)
+        yield from (Term(spelling, system, code, label) for spelling in spellings)
+        if row["parent"]:
+            yield Parent(system, code, row["parent"])
