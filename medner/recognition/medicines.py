@@ -138,5 +138,5 @@ def _is_only_the_name(draft: Draft, entity: Entity, span: tuple[int, int]) -> bo
     """Whether a mention of another label has no words but the drug's, as a test "Xarelto 20" has not."""
     text = draft.doc.text
     outside = text[entity.start : span[0]] + text[span[1] : entity.end]
-    route_in_the_name = entity.label in DETAILS and entity.start > span[0]
-    return not route_in_the_name and not any(map(str.isalpha, outside))
+    is_a_detail_in_the_name = entity.label in DETAILS and (entity.start > span[0] or entity.end < span[1])
+    return not is_a_detail_in_the_name and not any(map(str.isalpha, outside))

@@ -20,7 +20,7 @@ from medner.values.regimens.words import Word
 from medner.values.timex import time_value
 
 _RANGE = "[nkh](?:[-|>][nkh])?"
-_LEADING = "[jPe<>@]"
+_LEADING = "[jPXe<>@]"
 _MOMENT = "(?:m|(?<=[jPe/<])M|M(?=[-,&/]+[jP]*m)|(?<=[nkhpu])M(?=.*m))"
 _CLOCK = "[nk](?::n)?(?![upxt/])H?(?:c|[<jP]+[mM])?"
 _HOURS_APART = ("4", "6", "8", "12", "24", "48", "72")
@@ -50,8 +50,8 @@ def _amount(words: Sequence[Word], decimal: str) -> Value | None:
     if None in numbers:
         return None
     unit = next(iter(_meanings(head, "up")), None)
-    if len(numbers) > 1 and head[-1].symbol == "h" and head[-2].symbol == "&":  # "un comprimido y medio"
-        numbers = [numbers[0] + numbers[-1]]
+    if symbols_of(head).endswith("&h"):  # "dos comprimidos y medio", or just "comprimido y medio"
+        numbers = [(numbers[0] if len(numbers) > 1 else 1) + numbers[-1]]
     for *size, divisor in divisors:
         name = {"TH": "h", "TM": "min"}.get(divisor.meaning, divisor.meaning)
         count = str(size[0].meaning).replace(",", ".") if size else ""
@@ -156,7 +156,7 @@ _GRAMMAR: list[tuple[str, str, str, Callable[[Sequence[Word], str], Value | None
     ("concentration", "Dose", "nu/n?u(?!/n)", _amount),
     ("combined", "Dose", "nu?(?:/n(?![Ht])u?)+", _combined),
     ("strength", "Dose", f"{_RANGE}u(?:/b)?(?:/[Hi])?(?!/[?!])", _amount),
-    ("pieces", "Dose", f"(?<![mM])(?<![mM][,:])[nk]p&h(?!p)|{_RANGE}<?p(?:&h(?![pjP<>@]*[mM]|p))?", _amount),
+    ("pieces", "Dose", f"(?<![mM])(?<![mM][,:])[nk]?p&h(?!p)|{_RANGE}<?p(?:&h(?![pjP<>@]*[mM]|p))?", _amount),
     ("times", "Frequency", f"(?:{_RANGE}[xX]|z(?:[|>]z)?)-?(?:[Pe/X]?[nk]?[tH]|d)", _times),
     ("every", "Frequency", f"[e/](?:{_RANGE})?-?[Ht]|e{_RANGE}i|e(?:n(?:[-|>]n)?)(?![-|>]n|[upt])", _every),
     ("daily", "Frequency", "[PX]t(?![nk<?]*n(?![jP<>@]*[mMpt]))|d|(?<=[upr])t(?![nk](?!t))", _every),
@@ -170,7 +170,7 @@ _GRAMMAR: list[tuple[str, str, str, Callable[[Sequence[Word], str], Value | None
     ("number", "Dose", f"{_RANGE}(?![!Hitbc]|:n(?![pePd/]|[j<]*m)|/[?!]|/n(?![Ht]))", _amount),
 ]
 _HOURLY = re.compile(f"{_RANGE}-?d")
-_BARE_INTERVAL = re.compile("(?:nu?)?/n(?![uHt/])")
+_BARE_INTERVAL = re.compile("(?:nu?)?/n(?![uHt]|/(?!r))")
 _ANY = re.compile("|".join(f"({pattern})" for _, _, pattern, _ in _GRAMMAR))
 _WHOLE = [(label, re.compile(pattern), value) for _, label, pattern, value in _GRAMMAR]
 

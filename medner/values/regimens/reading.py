@@ -94,7 +94,7 @@ class Reading:
             return False
         if BREAK in skipped:
             opens_the_line = skipped.count(BREAK) == 1 and UNKNOWN not in skipped
-            sure = phrase.kind in ("schedule", "pieces") or (phrase.kind == "strength" and "T" in skipped)
+            sure = phrase.kind in ("schedule", "pieces") or (phrase.kind == "strength" and self._starts_a_step(skipped))
             return opens_the_line and (sure or (phrase.kind in ("strength", "every") and not self._has(phrase.label)))
         if UNKNOWN in skipped:
             return self._belongs_after_other_words(phrase, skipped)

@@ -28,7 +28,7 @@ def _stands(relation: Relation, drug: Drug | None, owners: Owners) -> bool:
         return relation.label == HAS[detail.label] and _may_share(relation.head, drug, owners[detail])
     if drug is None:
         return True
-    if detail.label in ("Form", "Route"):
+    if detail.label in ("Form", "Route", "Duration"):  # past the next drug, only if it has no regimen of its own
         return not drug.has("Dose") or drug.is_last_before(detail) or detail.start < drug.entity.end
     return detail.label not in ("Dose", "Frequency") or _may_add(drug, detail)
 

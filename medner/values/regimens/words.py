@@ -23,8 +23,9 @@ ROLES = {
 _TABLES = {
     "number": NUMBER_WORD, "regimen_number": NUMBER_WORD, "route": "r", "short_route": "r", "regimen_route": "r",
     "form": "f", "form_of_a_drug": "f", "regimen_form": "f", "count": "p", "regimen_count": "p", "measure": "u",
-    "body_size": "b", "unit": "t", "period": "d", "regimen_period": "d", "times_a_day": "q", "regimen_times_a_day": "q",
-    "regimen_times": "z", "weekday": "w", "meridiem": "c", "moment": "m", "moment_or_day": "M",
+    "regimen_measure": "u", "body_size": "b", "unit": "t", "period": "d", "regimen_period": "d", "times_a_day": "q",
+    "regimen_times_a_day": "q", "regimen_times": "z", "weekday": "w", "meridiem": "c", "moment": "m",
+    "moment_or_day": "M",
 }  # fmt: skip
 _SIGNS = {sign: sign for sign in ",;/()-+:"} | {".": ",", "=": ":", "[": "(", "]": ")", "%": BARRIER}
 _SIGNS |= dict.fromkeys(["→", "- >", "- - >", "= >"], NEW)
