@@ -142,6 +142,8 @@ def test_english_sigs(english, text, daily):
         ("Prednisona 20 mg al día hasta el 2 de mayo, después 10 mg al día.", [20, 10]),
         ("Dezacor 30: 1 comprimido al día 3 días; medio comprimido al día 3 días.", [30, 15]),
         ("Deflazacort\n30 mg al día 4 días\n15 mg al día 4 días", [30, 15]),
+        ("Toma 20 mg omeprazol al día, 10 mg simvastatina al día.", [20, 10]),
+        ("Se pautan atenolol y ramipril, 50 mg y 5 mg al día.", [50, 5]),
         ("Valsartán 160/HCTZ 25 mg (1-0-0)", [160, 25]),
         ("Amoxicilina 500/Clavulánico 125 cada 8 h", [1500, 375]),
         ("Ceftriaxona y claritromicina, 1 g y 500 mg al día, respectivamente.", [1000, 500]),

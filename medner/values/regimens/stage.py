@@ -1,5 +1,6 @@
 """Tie each drug to the details that the words around it give."""
 
+import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -21,6 +22,7 @@ from medner.values.regimens.words import BARRIER, UNKNOWN, Vocabulary, Word
 
 _WHY = Reason("pattern", "regimen")
 _AHEAD, _BEHIND = 70, 9  # tokens
+_DOSES_IN_A_ROW = re.compile("[^nkh]*(?:nu,)*nu&nu")
 _LINE = int(Gap.LINE)
 _AMOUNTS_AND_TIMES = DETAILS - {"Form", "Route"}
 
@@ -83,8 +85,10 @@ class Regimens:
             before = [word for word in lead if not previous or word.first >= previous.reached]
             drug.details = drug.details or _in_its_units(_details(before, leading_phrases(before, joined=False)), drug)
             reach = min(_reach(tokens, drug), tests[bisect_left(tests, drug.stop)])
+            if drug.has("Dose") and drug.following:  # "20 mg omeprazole, 10 mg atorvastatin"
+                reach = min(reach, _item_start(leads[place + 1]) or reach)
             reading = self._read_after(draft, drug, reach, before)
-            if "R" in reading.symbols:
+            if "R" in reading.symbols or (symbols_of(before) == "&" and _DOSES_IN_A_ROW.match(reading.symbols)):
                 _share_out(drugs[max(place - 4, 0) : place + 1])
             elif previous and self._is_other_name(tokens, previous, drug):
                 previous.details = drug.details = [*previous.details, *drug.details]
@@ -144,6 +148,8 @@ class Regimens:
         if (first, stop) == (detail.words[0].first, detail.words[-1].stop):
             return True
         is_bounded = bool({"comparator", "mod"} & set(entity.value or ()))  # "más de 300 mg" says more than its amount
+        if is_bounded and draft.doc.text.endswith("->", 0, entity.start + 1):
+            return False  # its ">" is the head of an arrow
         if is_bounded or detail.label in ("Form", "Route"):
             return True
         decimal = self._vocabulary.decimal
@@ -187,6 +193,13 @@ def _reach(tokens: Tokens, drug: Drug) -> int:
         if gap >= _LINE and (gap == Gap.PARAGRAPH or tokens.words[i].istitle()):
             return i
     return limit
+
+
+def _item_start(lead: list[Word]) -> int | None:
+    """The token of the comma or the "and" before the dose that a drug's lead ends with."""
+    phrases = leading_phrases(lead, joined=False)
+    joint = lead[phrases[0].start - 1] if phrases and phrases[0].start else None
+    return joint.first if joint and joint.symbol in ",&" else None
 
 
 def _details(words: Sequence[Word], phrases: Sequence[Phrase]) -> list[Detail]:
