@@ -45,8 +45,8 @@ def table_columns(facts: Sequence[AnyTable], carried: Sequence[str], with_text: 
 
 def _cells(doc: Document, table: str, columns: Columns) -> Iterator[list[Any]]:
     if table == DOCUMENTS:
-        own = {"document": doc.id, "date": doc.date and doc.date.isoformat(), "text": doc.text}
-        yield list(map((doc.meta | own).get, columns))
+        about = {"document": doc.id, "date": doc.date and doc.date.isoformat(), "text": doc.text}
+        yield list(map((doc.meta | about).get, columns))
         return
     names = list(columns)[1:]
     lists = [place for place, kind in enumerate(columns.values()) if kind is list]
