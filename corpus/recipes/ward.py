@@ -168,8 +168,8 @@ def main(data: Path, out: Path) -> None:
     write(out / "es-cwlc.jsonl", referrals(data / "es/cwlc/train.jsonl"))
     cases = read_corpus(data / "en/maccrobat/train")
     write(out / "en-cases.jsonl", (relabelled(doc, MACCROBAT) for doc in cases))
-    texts = [*notes["aci"], *notes["mts"], *(doc.text for doc in read_corpus(data / "en/e3c/train"))]
-    write(out / "en-unlabelled.jsonl", map(Document, texts))
+    # E3C's few English cases are left out, since they would make the English weights non-commercial.
+    write(out / "en-unlabelled.jsonl", map(Document, [*notes["aci"], *notes["mts"]]))
     for lang in ("es", "en"):
         write(out / f"{lang}-written.jsonl", hold_out(out / f"{lang}-written", written_notes(WARD / lang)))
         terms = terms_of(lang, chance)
