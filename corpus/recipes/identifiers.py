@@ -11,13 +11,14 @@ import re
 import string
 import sys
 import tomllib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import accumulate, pairwise
 from pathlib import Path
 
 from faker import Faker
-from ward import ROOT, WARD, english_notes, rows, terms_of
+from ward import LEXICONS, ROOT, WARD, english_notes, names, rows, terms_of
 
 from medner import Document, read_corpus
 from medner.formats.json import to_json
@@ -26,8 +27,8 @@ from medner.text.keys import fold
 from medner.text.tokens import Gap
 from medner.workbench.corpora.ward import written_notes
 
-NOTES = {"es": 15000, "en": 6000}
-REWRITTEN_CASES = 5  # copies of MEDDOCAN with other identifiers
+NOTES = {"es": 22000, "en": 12000}
+REWRITTEN_CASES = 6  # copies of MEDDOCAN with other identifiers
 LISTED = {"given": 5000, "surname": 12000}  # the commonest; rarer ones teach the model to do without its lists
 OPEN, MIDDLE, CLOSE = "\x01\x02\x03"  # around a mark's label and text
 MARK = re.compile(f"{OPEN}(\\w+){MIDDLE}(.*?){CLOSE}", re.DOTALL)
@@ -46,7 +47,9 @@ WARD_LABELS = {
 }
 REWRITTEN = {"CALLE": "street", "TERRITORIO": "place", "HOSPITAL": "hospital", "PAIS": "country"}
 SEGMENT = load_segmenter("es")  # for both languages, as in use
-SHORT_SENTENCE = 45  # characters
+SHORT_SENTENCE, LONG_LINE = 45, 140  # characters
+ORDINARY = 3  # uses in lower case that show a word to be an ordinary one
+GRAMMARS = ROOT / "corpus/identifiers"
 chance = random.Random(0)
 
 
@@ -72,6 +75,12 @@ def faker_names(locales: Iterable[str], kind: str) -> list[str]:
     return [name for provider in providers for name in getattr(provider, kind)]
 
 
+def spliced(names: list[str]) -> Callable[[], str]:
+    """Names that are on no list: the start of one and the end of another."""
+    long = [name for name in names if name.isalpha() and len(name) > 4]
+    return lambda: chance.choice(long)[: chance.randint(2, 4)] + chance.choice(long)[-chance.randint(3, 5) :].lower()
+
+
 def weighted(counts: dict[str, int]) -> Callable[[], str]:
     """Rare names are drawn more often than they are borne."""
     names, weights = list(counts), list(accumulate(count**0.6 for count in counts.values()))
@@ -86,8 +95,11 @@ class Grammar:
     """Fills one language's templates, and marks what its real lines already hold."""
 
     def __init__(self, lang: str, places: Path) -> None:
-        spanish, own = (tomllib.loads((ROOT / f"corpus/identifiers/{name}.toml").read_text()) for name in ("es", lang))
+        spanish, own = (tomllib.loads((GRAMMARS / f"{name}.toml").read_text()) for name in ("es", lang))
         self.labels, self.slots = spanish["labels"], spanish["slots"] | own["slots"]
+        for file in (GRAMMARS / lang).glob("*.txt"):
+            self.slots[file.stem] = [line.replace(r"\n", "\n").replace(r"\t", "\t") for line in file.read_text().splitlines()]
+        self.openings = [(template, re.compile(pattern)) for template, pattern in own["openings"]]
         self.marks = [(label, re.compile(pattern)) for label, pattern in own["marks"]]
         self.doubtful = re.compile(own["doubtful"])
         given, surnames = (faker_names(own["faker"], kind) for kind in ("first_names", "last_names"))
@@ -108,9 +120,23 @@ class Grammar:
             common_given, common_surname = one_of(given), one_of(surnames)
         terms = terms_of(lang, chance)
         self.lists["medicine"] = terms["CHEM"]
+        self.lists["job"] = self.choices("job")
+        self.lists["place"] += self.choices("far_town")
+        self.terms = [*terms["DISO"], *terms["PROC"]]
+        analytes = names(rows(LEXICONS / lang / "analytes.tsv"), "name", "variants", "short")
+        abbreviations = names(rows(*sorted((LEXICONS / lang).glob("abbreviations-*.tsv"))), "short")
+        self.terms += analytes
+        short_terms = [term for term in self.terms if term.count(" ") < 2]
+        coined = spliced(surnames + far_surnames)
         self.drawn = {
-            "given": one_of(*[common_given] * 6, given, given, given, far_given),
-            "surname": one_of(*[common_surname] * 12, *[surnames] * 5, far_surnames, far_surnames, self.eponym),
+            "given": one_of(*[common_given] * 6, given, given, given, far_given, far_given, spliced(given)),
+            "surname": one_of(*[common_surname] * 12, *[surnames] * 4, *[far_surnames] * 4, coined, coined, self.eponym),
+            "capital_surname": lambda: self.drawn["surname"]().upper(),
+            "coined": one_of(coined, spliced(villages)),
+            "letter": lambda: chance.choice(string.ascii_lowercase),
+            "capitalised": lambda: chance.choice([str.title, str.capitalize])(chance.choice(short_terms)),
+            "analyte": one_of(analytes),
+            "abbreviation": one_of(abbreviations),
             "town": one_of(villages),
             "city": one_of(cities, provinces, provinces, world_cities()),
             "country": fakers[-1].country,
@@ -121,6 +147,9 @@ class Grammar:
             "hash": lambda: "#",
             "bar": lambda: "|",
         }
+
+    def choices(self, slot: str) -> list[str]:
+        return self.slots[slot][0].strip("[]").split("|")
 
     def eponym(self) -> str:
         return self.fill(chance.choice(["<eponym>", "<sign>"]))
@@ -166,10 +195,48 @@ class Grammar:
                 kept.append(line)
         return kept
 
-    def note(self, real: list[str], written: list[str]) -> str:
+    def opened(self, lines: list[str]) -> Callable[[], str]:
+        """Real lines, each with an identifier set into it."""
+        hosts = [(template, list(filter(None, map(pattern.search, lines)))) for template, pattern in self.openings]
+        weights = [len(found) ** 0.5 for _, found in hosts]
+
+        def line() -> str:
+            [(template, places)] = chance.choices(hosts, weights)
+            found = chance.choice(places)
+            words = found[0] if found.start() or template.startswith("=") else found[0].lower()
+            return found.string[: found.start()] + self.fill(template).replace("=", words) + found.string[found.end() :]
+
+        return line
+
+    def renamed(self, line: str) -> str:
+        """A written line, with other people in it."""
+
+        def other(mark: re.Match[str]) -> str:
+            if not mark[1].startswith("NOMBRE"):
+                return mark[0]
+            first = "<given>" if mark[2].split()[0] in self.lists["given"] else "<surname>"
+            return marked(mark[1], self.fill(first + " <surname>" * min(mark[2].count(" "), 2)))
+
+        return MARK.sub(other, line)
+
+    def notes(self, real: list[str], written: list[str], count: int) -> Iterator[str]:
+        telling = [line for line in written if OPEN in line]
+        shares = {
+            partial(self.fill, "<line>"): 15,
+            partial(self.fill, "<prose>"): 32,
+            partial(self.fill, "<negative>"): 4,
+            partial(self.fill, "<lookalike>"): 14,
+            self.opened([line for line in real + written if len(line) < LONG_LINE]): 7,
+            one_of(real): 16,
+            one_of(written): 10,
+            lambda: self.renamed(chance.choice(telling)): 2,
+        }
+        for _ in range(count):
+            yield self.note(source() for source in chance.choices([*shares], [*shares.values()], k=chance.randint(2, 8)))
+
+    def note(self, lines: Iterable[str]) -> str:
         text = ""
-        for source in chance.choices(["<line>", "<negative>", real, written], [40, 12, 36, 12], k=chance.randint(2, 8)):
-            line = self.fill(source) if isinstance(source, str) else chance.choice(source)
+        for line in lines:
             line = re.sub(f"^({OPEN}\\w+{MIDDLE})?+(.)", lambda m: (m[1] or "") + m[2].upper(), line.strip())
             if chance.random() < 0.2:
                 line = line.removesuffix(".")
@@ -246,9 +313,9 @@ def rewritten(documents: list[Document], grammar: Grammar) -> Iterator[Document]
 
     given = set(map(fold, grammar.lists["given"]))
     for doc in documents * REWRITTEN_CASES:
-        # The header and the footer are where the identifiers are.
+        # The header's short fields are soon learned.
         lines = markup_of(doc, rewrite).split("\n")
-        yield document("\n".join(line for line in lines if OPEN in line or len(line) < 80 or chance.random() < 0.2))
+        yield document("\n".join(line for line in lines if (OPEN in line and len(line) > 50) or chance.random() < 0.4))
 
 
 def thinned(doc: Document, share: float) -> Document:
@@ -279,22 +346,33 @@ def write(path: Path, documents: Iterable[Document], share: float) -> None:
             file.write(to_json(doc) if doc.text else "")
 
 
+def hint_lists(grammars: list[Grammar], texts: list[str]) -> dict[str, set[str]]:
+    """What the model is told about a word. One that is on no list is more likely a name."""
+    lists = {kind: {term for grammar in grammars for term in grammar.lists[kind]} for kind in grammars[0].lists}
+    uses = Counter(fold(word) for text in texts for word in re.findall(r"\w+", MARK.sub(" ", text)) if word.islower())
+    words = {word for word, count in uses.items() if count >= ORDINARY}
+    words |= {fold(word) for grammar in grammars for term in grammar.terms for word in re.findall(r"\w+", term)}
+    proper = {fold(name) for kind in ("given", "surname", "place") for name in lists[kind]}
+    return lists | {"word": words, "word-or-name": words & proper}
+
+
 def main(data: Path, out: Path) -> None:
     out.mkdir(parents=True, exist_ok=True)
     Faker.seed(0)
     grammars = {lang: Grammar(lang, data / "terminologies/ine-names-places") for lang in NOTES}
+    texts: list[str] = []
     for lang, grammar in grammars.items():
         real = grammar.usable(list(filter(str.strip, real_lines(lang, data))))
         written = list(filter(str.strip, written_lines(lang, grammar)))
-        casings = chance.choices([str, str.upper, str.lower], [88, 5, 7], k=NOTES[lang])
-        write(out / f"{lang}-ward.jsonl", (document(grammar.note(real, written), case) for case in casings), 0.35)
+        casings = chance.choices([str, str.upper, str.lower], [92, 3, 5], k=NOTES[lang])
+        write(out / f"{lang}-ward.jsonl", map(document, grammar.notes(real, written, NOTES[lang]), casings), 0.6)
+        texts += real + written
     documents = cases(data, grammars["es"])
-    write(out / "meddocan.jsonl", documents, 0.2)
-    write(out / "meddocan-rewritten.jsonl", rewritten(documents, grammars["es"]), 0.08)
-    for kind in grammars["es"].lists:
-        terms = sorted({term for grammar in grammars.values() for term in grammar.lists[kind]})
+    write(out / "meddocan.jsonl", documents, 1)
+    write(out / "meddocan-rewritten.jsonl", rewritten(documents, grammars["es"]), 0.05)
+    for kind, terms in hint_lists(list(grammars.values()), texts + [doc.text for doc in documents]).items():
         (out / kind).mkdir(exist_ok=True)
-        (out / kind / "terms.tsv.gz").write_bytes(gzip.compress("\n".join(["term", *terms]).encode()))
+        (out / kind / "terms.tsv.gz").write_bytes(gzip.compress("\n".join(["term", *sorted(terms)]).encode()))
 
 
 if __name__ == "__main__":
