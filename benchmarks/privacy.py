@@ -8,7 +8,7 @@ import json
 import subprocess
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 from common import arguments, count_words, cpu_seconds, report, timed, write_notes
@@ -79,21 +79,24 @@ def meddocan(name, documents, found, seconds):
 
 def leaks(name, documents, found):
     """An identifier leaks if any letter or digit of it is left."""
-    counts = Counter()
+    counts, kinds = Counter(), defaultdict(list)
     for doc, spans in zip(documents, found, strict=True):
         hidden = places(doc.text, [span for span in spans if len(span) == 2 or KIND_OF[span[2]] not in HARMLESS])
         for entity in doc.entities:
             own = places(doc.text, [(entity.start, entity.end)])
             if entity.label.startswith("I"):
                 counts.update(identifiers=1, leaked=not own <= hidden)
+                kinds[entity.label[1:]].append(not own <= hidden)
             else:
                 counts.update(terms=1, lost=bool(own & hidden))
     report(f"{name}: identifiers leaked", f"{counts['leaked']} of {counts['identifiers']}")
+    report(f"{name}: by kind", ", ".join(f"{kind} {sum(own)}/{len(own)}" for kind, own in sorted(kinds.items())))
     report(f"{name}: clinical terms hidden", f"{counts['lost']} of {counts['terms']}")
 
 
 def fresh_notes(lang):
-    return list(map(parse_note, (HERE / f"privacy-{lang}.txt").read_text(encoding="utf-8").split("===\n")[1:]))
+    markup = (HERE / f"privacy-notes/{lang}-held-out.txt").read_text(encoding="utf-8")
+    return list(map(parse_note, markup.split("===\n")[1:]))
 
 
 def facts_of(doc):

@@ -98,7 +98,9 @@ class Grammar:
         spanish, own = (tomllib.loads((GRAMMARS / f"{name}.toml").read_text()) for name in ("es", lang))
         self.labels, self.slots = spanish["labels"], spanish["slots"] | own["slots"]
         for file in (GRAMMARS / lang).glob("*.txt"):
-            self.slots[file.stem] = [line.replace(r"\n", "\n").replace(r"\t", "\t") for line in file.read_text().splitlines()]
+            self.slots[file.stem] = [
+                line.replace(r"\n", "\n").replace(r"\t", "\t") for line in file.read_text().splitlines()
+            ]
         self.openings = [(template, re.compile(pattern)) for template, pattern in own["openings"]]
         self.marks = [(label, re.compile(pattern)) for label, pattern in own["marks"]]
         self.doubtful = re.compile(own["doubtful"])
@@ -130,7 +132,9 @@ class Grammar:
         coined = spliced(surnames + far_surnames)
         self.drawn = {
             "given": one_of(*[common_given] * 6, given, given, given, far_given, far_given, spliced(given)),
-            "surname": one_of(*[common_surname] * 12, *[surnames] * 4, *[far_surnames] * 4, coined, coined, self.eponym),
+            "surname": one_of(
+                *[common_surname] * 12, *[surnames] * 4, *[far_surnames] * 4, coined, coined, self.eponym
+            ),
             "capital_surname": lambda: self.drawn["surname"]().upper(),
             "coined": one_of(coined, spliced(villages)),
             "letter": lambda: chance.choice(string.ascii_lowercase),
@@ -232,7 +236,9 @@ class Grammar:
             lambda: self.renamed(chance.choice(telling)): 2,
         }
         for _ in range(count):
-            yield self.note(source() for source in chance.choices([*shares], [*shares.values()], k=chance.randint(2, 8)))
+            yield self.note(
+                source() for source in chance.choices([*shares], [*shares.values()], k=chance.randint(2, 8))
+            )
 
     def note(self, lines: Iterable[str]) -> str:
         text = ""

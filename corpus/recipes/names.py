@@ -1,19 +1,24 @@
 """Write lexicons/*/privacy, the lists of names and places: python corpus/recipes/names.py DATA"""
 
+import gzip
 import re
 import sys
+import tomllib
 from collections import Counter
 from itertools import groupby
 from pathlib import Path
 
 from faker import Faker
-from identifiers import census, faker_names, real_lines, towns
-from ward import LEXICONS, names, rows
+from identifiers import GRAMMARS, census, faker_names, real_lines, towns
+from ward import LEXICONS, WARD, names, rows
 
+from medner import Document, read_corpus
 from medner.text.keys import fold
+from medner.workbench.corpora.ward import written_notes
 
 GIVEN, SURNAMES, SURROGATES = 2500, 6000, 400
 EVERYDAY = 3  # uses in lower case
+NAMESAKES = ("eponym", "sign", "scale", "device", "anatomy", "operation", "namesake", "germ")  # slots of es.toml
 
 
 def keys_of(phrases: list[str]) -> list[str]:
@@ -57,6 +62,31 @@ def clinical_words(lang: str) -> set[str]:
     return {fold(word) for term in terms for word in re.findall(r"\w+", term)} | {fold(d.split()[0]) for d in drugs}
 
 
+def namesakes() -> set[str]:
+    slots = tomllib.loads((GRAMMARS / "es.toml").read_text())["slots"]
+    return {fold(word) for slot in NAMESAKES for word in re.findall(r"\w+", slots[slot][0])}
+
+
+def without_identifiers(doc: Document) -> str:
+    """Ages and kinship words stay."""
+    letters = list(doc.text)
+    for entity in doc.entities:
+        if entity.label.startswith(("I", "NOMBRE", "CORREO", "CALLE", "TERRITORIO", "HOSPITAL", "CENTRO", "PAIS")):
+            letters[entity.start : entity.end] = " " * (entity.end - entity.start)
+    return "".join(letters)
+
+
+def usual_words(lang: str, data: Path, every_name: list[str], given: set[str]) -> set[str]:
+    """Words that real lines have in lower case, or that fully marked texts have outside their identifiers."""
+    cases = read_corpus(data / "es/meddocan/train") if lang == "es" else []
+    prose = " ".join(real_lines(lang, data))
+    uses = Counter(fold(word) for word in re.findall(r"\w+", prose) if word.islower())
+    proper = set(map(fold, every_name))
+    words = {key for key, count in uses.items() if count >= EVERYDAY or key not in proper}
+    marked = " ".join(map(without_identifiers, [*cases, *written_notes(WARD / lang)]))
+    return words | {fold(word) for word in re.findall(r"\w+", marked) if word.islower() or fold(word) not in given}
+
+
 def write(path: Path, lists: dict[str, list[str]]) -> None:
     lines = [
         f"{kind}\t{'|'.join(group)}\n"
@@ -73,6 +103,9 @@ def main(data: Path) -> None:
             fold(word) for line in real_lines(lang, data) for word in re.findall(r"\w+", line) if word.islower()
         )
         clinical = clinical_words(lang)
+        given = set(map(fold, listed["female"] + listed["male"]))
+        usual = sorted(filter(str.isalpha, usual_words(lang, data, every, given) | clinical | namesakes()))
+        (LEXICONS / lang / "privacy/words.txt.gz").write_bytes(gzip.compress("\n".join(usual).encode(), mtime=0))
         keys = {kind: keys_of(listed[kind]) for kind in ("female", "male", "surname")}
         keys["everyday"] = [key for key in keys_of(every) if uses[key] >= EVERYDAY]
         keys["clinical"] = [key for key in keys_of(every) if key in clinical]

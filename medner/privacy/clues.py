@@ -4,7 +4,7 @@ import re
 from collections.abc import Container, Iterator
 
 from medner.privacy.kinds import KIND_OF, PATIENT, Identifier, Kind, identifier
-from medner.privacy.wording import Cue, Names, load_wording
+from medner.privacy.wording import Cue, Names, Vocabulary, load_wording
 from medner.text.keys import phrase_key
 from medner.text.phrase_table import PhraseTable
 from medner.text.tokens import Gap, Tokens
@@ -16,15 +16,17 @@ _LINE_BREAKS = frozenset({Gap.WRAP, Gap.SHORT_LINE, Gap.LINE, Gap.PARAGRAPH})
 
 
 class Clues:
-    """Finds identifiers, which may overlap; by their shape, only those of the `kinds` given.
+    """Finds identifiers, which may overlap; only those of the `kinds` given.
 
-    If it `guesses`, a name goes on over any word with an initial capital. Beside a model, that is the model's job.
+    With a `vocabulary`, a name starts at or goes on over an unlisted word only if that is unusual. Without one, it
+    starts at none, and goes on over any word with an initial capital.
     """
 
-    def __init__(self, lang: str, kinds: Container[Kind], guesses: bool = True) -> None:
-        wording, self._guesses = load_wording(lang), guesses
-        self.names = Names(lang)
-        self._cues = PhraseTable({phrase_key(phrase): cue for cue in wording.cue for phrase in cue.phrases})
+    def __init__(self, lang: str, kinds: Container[Kind], vocabulary: Vocabulary | None = None) -> None:
+        wording, self._vocabulary = load_wording(lang), vocabulary
+        self.names = vocabulary.names if vocabulary else Names(lang)
+        cues = [cue for cue in wording.cue if KIND_OF[cue.label] in kinds]
+        self._cues = PhraseTable({phrase_key(phrase): cue for cue in cues for phrase in cue.phrases})
         self._shapes = [(shape, re.compile(shape.pattern)) for shape in wording.shape if KIND_OF[shape.label] in kinds]
         self.particles, self._fillers = wording.keys("particles"), wording.keys("fillers")
         self._never, self._verbs = wording.keys("never_names") | self.particles, wording.keys("verbs_of_people")
@@ -78,7 +80,8 @@ class Clues:
             return first, first
         word, key, names = tokens.words[first], tokens.keys[first], self.names
         if word.istitle():
-            fits = not cue.listed or key in self.symptom_names or (key in names.any and key not in names.clinical)
+            listed = key in self.symptom_names or (key in names.any and key not in names.clinical)
+            fits = not cue.listed or listed or self._looks_proper(tokens, first)
         elif cue.listed:
             fits = key in self._plain_given or bool(self._bare_name(tokens, first))
         else:
@@ -110,11 +113,18 @@ class Clues:
                 continue
             listed = keys[i] in self.names.any and keys[i] not in self._never
             unlisted_fits = words[i].istitle() and words[first].istitle() and keys[i - 1] not in self.particles
-            guessed = unlisted_fits and len(keys[i]) > 1 and (self._guesses or len(keys[i - 1]) == 1)
+            guessed = (
+                unlisted_fits
+                and len(keys[i]) > 1
+                and (not self._vocabulary or len(keys[i - 1]) == 1 or self._looks_proper(tokens, i))
+            )
             if not (guessed or (listed and self._is_spelt_alike(words[i], words[first], keys[i]))):
                 break
             stop = i + 1
         return stop
+
+    def _looks_proper(self, tokens: Tokens, i: int) -> bool:
+        return self._vocabulary is not None and self._vocabulary.looks_proper(tokens.words[i], tokens.keys[i])
 
     def _is_spelt_alike(self, word: str, opening: str, key: str) -> bool:
         if word.islower():

@@ -8,43 +8,55 @@ from medner.privacy.clues import Clues
 from medner.privacy.kinds import HARMLESS, PATIENT, RECORD, Identifier, Kind, identifier
 from medner.privacy.model import IdentifierModel
 from medner.privacy.repeats import Repeats
-from medner.privacy.wording import load_wording
+from medner.privacy.strays import Strays
+from medner.privacy.wording import load_vocabulary, load_wording
 from medner.text.keys import fold
 
 # The model reads sentence by sentence, and an abbreviation's stop or a wrapped line can seem to end one.
-_JOINED: frozenset[Kind] = frozenset({"name", "address", "institution", "email"})
+_JOINED: frozenset[Kind] = frozenset({"name", "address", "institution", "email", "country"})
 _AFTER_ABBREVIATION = re.compile(r"\. ?")
+_WITHIN_ADDRESS = re.compile(r"[,/]? ?")
+_TRADE_MARKS, _STRAY_MARKS = ("®", "™"), " ,;:-/"
 _LONGEST_ABBREVIATION, _LONGEST_ADDRESS = 5, 60
 _NUMBER, _RANGE = re.compile(r"\d\D*\d\D*\d"), re.compile(r"\d+[.,]\d\d? ?- ?\d+(?:[.,]\d\d?)?")
 _INITIAL_BEFORE = re.compile(r"\b[A-Z](?:\.?ª\.? |\.[A-Z]\. ?)$")
 _SURNAME_AFTER_INITIAL = re.compile(r"(?<=\b[A-Z])\.? ?[A-ZÁÉÍÓÚ][^\W\d]{2,}\b(?!:)")
-_LAST_WORD = re.compile(r"[^\W\d]*$")
+_WORD, _LAST_WORD = re.compile(r"[^\W\d]+"), re.compile(r"[^\W\d]*$")
 
 
 class Finder:
     def __init__(self, lang: str, model: IdentifierModel) -> None:
-        self._model, self._clues = model, Clues(lang, get_args(Kind), guesses=False)
-        wording = load_wording(lang)
-        self.names = self._clues.names
-        self._repeats = Repeats(wording, self.names)
+        wording, self._vocabulary = load_wording(lang), load_vocabulary(lang)
+        self._model, self._clues = model, Clues(lang, get_args(Kind), self._vocabulary)
+        self.names, self._strays = self._vocabulary.names, Strays(wording, self._vocabulary)
+        self._never_names = wording.keys("never_names") | wording.keys("particles")
+        self._repeats = Repeats(wording, self._vocabulary)
         self._germs = wording.keys("germs")
         self._old_age = re.compile(wording.old_age, re.IGNORECASE)
 
     def __call__(self, text: str, known: Iterable[str] = ()) -> list[Identifier]:
         """In order, and without overlaps. `known` are names and numbers that the text may hold."""
         tokens = self._model.segment(text)
-        proposed = (item for item in self._model(tokens) if self._is_plausible(text, item))
+        proposed = (
+            _trimmed(text, item) for item in self._model(tokens, self._vocabulary) if self._is_plausible(text, item)
+        )
         found = _merged(_joined(text, _merged(proposed)))
         found = _with(text, found, (clue for _, clue in self._clues(text, tokens)))
+        found = _with(text, found, self._strays(text, tokens))
+        found = _with(text, found, self._strays.beside(text, tokens, found))
         found = _merged(_completed(text, item) for item in found)
         found = _with(text, found, self._repeats(tokens, _sought(text, found, known)))
         return [item._replace(kind="old_age") if self._is_old_age(text, item) else item for item in found]
 
     def _is_plausible(self, text: str, item: Identifier) -> bool:
-        """The model takes some germs for people, reference ranges for numbers, and long words for e-mail."""
+        """The model can take a germ for a person, a brand for a firm, a range for a number, a long word for e-mail."""
         written = text[item.start : item.end]
+        if text.startswith(_TRADE_MARKS, item.end):
+            return False
         if item.kind == "name":
-            return any(map(str.isalpha, written)) and fold(written.split()[0]) not in self._germs
+            keys = [fold(word) for word in _WORD.findall(written)]
+            are_initials = written.isupper() and all(len(key) == 1 for key in keys)
+            return are_initials or (not self._never_names.issuperset(keys) and keys[0] not in self._germs)
         if item.kind in ("number", "phone"):
             return bool(_NUMBER.search(written)) and not _RANGE.fullmatch(written)
         if item.kind == "email":
@@ -54,6 +66,12 @@ class Finder:
     def _is_old_age(self, text: str, item: Identifier) -> bool:
         """MEDDOCAN counts a relative's age as kinship."""
         return item.kind in ("age", "kinship") and bool(self._old_age.search(text[item.start : item.end]))
+
+
+def _trimmed(text: str, item: Identifier) -> Identifier:
+    written = text[item.start : item.end]
+    start, end = item.end - len(written.lstrip(_STRAY_MARKS)), item.start + len(written.rstrip(_STRAY_MARKS))
+    return item._replace(start=start, end=end)
 
 
 def _completed(text: str, item: Identifier) -> Identifier:
@@ -92,7 +110,8 @@ def _joined(text: str, found: list[Identifier]) -> Iterator[Identifier]:
         if last and last.label == item.label and item.kind in _JOINED:
             word = _LAST_WORD.search(text, max(last.start, last.end - 2 * _LONGEST_ABBREVIATION), last.end)
             short = word and len(word[0]) <= (2 if item.kind == "name" else _LONGEST_ABBREVIATION)
-            if short and _AFTER_ABBREVIATION.fullmatch(text, last.end, item.start):
+            one_address = item.kind == "address" and _WITHIN_ADDRESS.fullmatch(text, last.end, item.start)
+            if one_address or (short and _AFTER_ABBREVIATION.fullmatch(text, last.end, item.start)):
                 item = item._replace(start=last.start)
         yield (last := item)
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from medner.privacy.kinds import Identifier
-from medner.privacy.wording import Names, Wording
+from medner.privacy.wording import Vocabulary, Wording
 from medner.text.keys import TOKEN, fold, phrase_key
 from medner.text.phrase_table import PhraseTable
 from medner.text.tokens import Gap, Tokens
@@ -19,11 +19,10 @@ class Repeats:
     """A name is sought word by word. It is left where it is an everyday word in lower case ("dolores"), or an
     eponym ("enfermedad de Parkinson"). A number is sought however its digits are grouped."""
 
-    def __init__(self, wording: Wording, names: Names) -> None:
-        self._everyday = names.everyday | wording.keys("symptom_names")
+    def __init__(self, wording: Wording, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+        self._everyday = vocabulary.names.everyday | wording.keys("symptom_names")
         self._never = wording.keys("particles") | wording.keys("never_names")
-        self._before_eponyms = PhraseTable(dict.fromkeys(wording.keys("before_eponyms"), True))
-        self._after_eponyms = PhraseTable(dict.fromkeys(wording.keys("after_eponyms"), True))
 
     def __call__(self, tokens: Tokens, sought: Mapping[str, Identifier]) -> Iterator[Identifier]:
         """`sought` gives, for each spelling, an identifier whose label and kind its repeats take."""
@@ -58,7 +57,7 @@ class Repeats:
         word, key = tokens.words[first], tokens.keys[first]
         if word.islower() and (key in self._everyday or key in self._never or len(key) <= _SHORTEST_NAME):
             return True
-        return bool(self._before_eponyms.before(tokens.keys, first) or self._after_eponyms.after(tokens.keys, stop))
+        return self._vocabulary.is_an_eponym(tokens.keys, first)
 
 
 def _numbers_at(tokens: Tokens, first: int, numbers: Mapping[str, Identifier]) -> Iterator[Identifier]:

@@ -20,7 +20,7 @@ class NotClinical:
     """
 
     def __init__(self, lang: str) -> None:
-        self._clues = Clues(lang, {"number", "phone", "email"})
+        self._clues = Clues(lang, {"name", "number", "phone", "email"})
 
     def __call__(self, draft: Draft) -> None:
         text = draft.doc.text

@@ -1,5 +1,6 @@
 """A language's words and shapes for identifiers, from rules/LANG/privacy and lexicons/LANG/privacy."""
 
+import gzip
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cache
@@ -8,6 +9,7 @@ from pathlib import Path
 from medner.disk import Toml
 from medner.rules.loading import language_folder, lexicon_folder
 from medner.text.keys import phrase_key
+from medner.text.phrase_table import PhraseTable
 from medner.validation import checked
 
 
@@ -19,7 +21,7 @@ class Cue:
     phrases: list[str]
     examples: list[str]
     digits: int = 0  # the fewest that the number has; 0 for a name
-    listed: bool = False  # the name must start with a listed given name or surname
+    listed: bool = False  # the name must start with a listed name, or with a capitalised word that is no usual one
 
 
 @dataclass(frozen=True)
@@ -81,5 +83,32 @@ class Names:
         self.clinical = frozenset(listed["clinical"])  # also in a drug's, disease's or test's name: Yasmin, Wilson
 
 
+class Vocabulary:
+    """Tells the words of clinical text, eponyms and brands among them, from those that may name someone."""
+
+    def __init__(self, lang: str) -> None:
+        path, wording = lexicon_folder(lang) / "privacy" / "words.txt.gz", load_wording(lang)
+        self.names = Names(lang)
+        self._usual = frozenset(gzip.decompress(path.read_bytes()).decode().split() if path.is_file() else ())
+        self._usual |= self.names.everyday | self.names.clinical | wording.keys("never_names")
+        self._before_eponyms = PhraseTable(dict.fromkeys(wording.keys("before_eponyms"), True))
+        self._after_eponyms = PhraseTable(dict.fromkeys(wording.keys("after_eponyms"), True))
+
+    def is_an_eponym(self, keys: list[str], i: int) -> bool:
+        return bool(self._before_eponyms.before(keys, i) or self._after_eponyms.after(keys, i + 1))
+
+    def is_unusual(self, key: str) -> bool:
+        return key not in self._usual
+
+    def is_only_a_word(self, key: str) -> bool:
+        return (key in self._usual and key not in self.names.any) or not key.isalnum()
+
+    def looks_proper(self, word: str, key: str) -> bool:
+        return len(word) > 2 and word.istitle() and word.isalpha() and key not in self._usual
+
+
+load_vocabulary = cache(Vocabulary)
+
+
 def files_of(lang: str) -> list[Path]:
-    return sorted([*language_folder(lang).glob("privacy/*.toml"), *lexicon_folder(lang).glob("privacy/*.tsv")])
+    return sorted([*language_folder(lang).glob("privacy/*.toml"), *lexicon_folder(lang).glob("privacy/*")])

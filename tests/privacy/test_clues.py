@@ -8,15 +8,19 @@ import pytest
 import medner
 from medner.privacy.clues import Clues
 from medner.privacy.kinds import KIND_OF, Kind
-from medner.privacy.wording import load_wording
+from medner.privacy.strays import Strays
+from medner.privacy.wording import load_vocabulary, load_wording
 from medner.rules.loading import languages, load_segmenter
 
 CLUES = {lang: Clues(lang, get_args(Kind)) for lang in languages()}
 
 
 def found(text, lang="es"):
-    """The outermost identifiers."""
-    spans = {(item.start, item.end) for _, item in CLUES[lang](text, load_segmenter(lang)(text))}
+    return outermost(text, [item for _, item in CLUES[lang](text, load_segmenter(lang)(text))])
+
+
+def outermost(text, items):
+    spans = {(item.start, item.end) for item in items}
     inner = {one for one in spans for other in spans - {one} if other[0] <= one[0] and one[1] <= other[1]}
     return [text[start:end] for start, end in sorted(spans - inner)]
 
@@ -51,6 +55,24 @@ def test_every_kind_has_a_mask_and_every_rule_a_known_label(lang):
 )
 def test_names_without_a_cue(text, names):
     assert found(text) == names
+
+
+@pytest.mark.parametrize(
+    ("lang", "markup"),
+    [
+        ("es", "[Eustaquia] no cena. Hoy [EUSTAQUIA] tampoco. Llamo a [eustaquia]."),
+        ("es", "Lo trae su hija [Zuhaitz]. Su hija Diabética. Madre Alzheimer."),
+        ("es", "Cirujanos: [Gutiérrez], [Olazabalaga] y [Etxabeguren]. Con [Gutiérrez] y Cardiología."),
+        ("es", "Lo ve [Olazabalaga Gutiérrez] por un signo de Gutiérrez. Paul-Bunnell negativo. ELISA negativo."),
+        ("es", "Etiqueta [7731205], pieza [B24-118204]. Plaquetas 245312. Ferritina (20-10000). HLA-A*020101. 1200000 UI."),
+        ("en", "Her friend [Oluwaseun] came. Ask [Gonzalez]. Viral load 1234567. Her friend Diabetes."),
+    ],
+)
+def test_what_the_rules_find_with_a_vocabulary_and_no_model(lang, markup):
+    text, vocabulary = re.sub(r"[][]", "", markup), load_vocabulary(lang)
+    tokens, strays = load_segmenter(lang)(text), Strays(load_wording(lang), vocabulary)
+    items = [item for _, item in Clues(lang, get_args(Kind), vocabulary)(text, tokens)] + list(strays(text, tokens))
+    assert outermost(text, [*items, *strays.beside(text, tokens, items)]) == re.findall(r"\[(.*?)]", markup)
 
 
 @pytest.mark.parametrize(
