@@ -15,18 +15,16 @@ from medner.recognition.neural.features import Hints
 from medner.recognition.neural.scheme import Scheme
 from medner.resources import data_folder
 
-FORMAT = 2  # 1 is the same, but for having no smoothing factors in its graphs
-MANIFEST, SPOTTER, LINKER, TOKENIZER, GAZETTEER = (
-    "model.json",
-    "spotter.onnx",
-    "linker.onnx",
-    "tokenizer.json",
-    "gazetteer.tsv",
-)
+FORMAT = 3  # 2 has no gates or pruned layers in its graphs, and 1 no smoothing factors either
+MANIFEST = "model.json"
+SPOTTER = "spotter.onnx"
+RELATION_HEAD = "linker.onnx"  # its name in every stored model
+TOKENIZER = "tokenizer.json"
+GAZETTEER = "gazetteer.tsv"
 RELATIONS = "relations"  # the key of the relations' threshold, beside the labels'
 IDENTIFIER_MODEL = "identifiers"  # the shipped model that de-identifies
 _OTHER_NAMES = {"fast": "default", "es-fast": "es-default"}  # `fast` names the fastest shipped model
-_PARTS = (SPOTTER, LINKER, TOKENIZER, GAZETTEER)
+_PARTS = (SPOTTER, RELATION_HEAD, TOKENIZER, GAZETTEER)
 
 
 def shipped_models() -> list[str]:

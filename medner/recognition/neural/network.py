@@ -97,7 +97,8 @@ class Spotter(nn.Module):
 
     def plausible(self, states: Tensor, spans: Tensor) -> Tensor:
         """The numbers of the spans that an entity could both start and end: about one in ten."""
-        starts, ends = (self.gates(states) > _SHUT).unbind(1)
+        gates: Tensor = self.gates(states)
+        starts, ends = (gates > _SHUT).unbind(1)
         return (starts[spans[0]] & ends[spans[1]]).nonzero()[:, 0]
 
     def score(self, states: Tensor, spans: Tensor, span_marks: Tensor) -> Tensor:
@@ -106,7 +107,7 @@ class Spotter(nn.Module):
         inside = inside * 0.1
         passed = _running_sums(inside)
         joined = (opens + inside - passed).index_select(0, spans[0]) + (closes + passed).index_select(0, spans[1])
-        logits = self.labels(torch.relu(joined + self.widths(spans[1] - spans[0]))).float()
+        logits: Tensor = self.labels(torch.relu(joined + self.widths(spans[1] - spans[0]))).float()
         for channel in span_marks.unbind(1):
             logits = logits + self.hints(channel)
         return logits
@@ -191,10 +192,10 @@ def _named_axes(scheme: Scheme) -> dict[str, list[Sequence[object]]]:
         "spotter.marks": [mark_names(scheme.hints)],
         "spotter.labels": [scheme.labels],
         "spotter.hints": [["", *scheme.hints], scheme.labels],
-        "linker.labels": [scheme.labels],
-        "linker.attributes": [scheme.values],
-        "linker.marks": [pair_mark_names(scheme.labels)],
-        "linker.relations": [scheme.relations],
+        "relation_head.labels": [scheme.labels],
+        "relation_head.attributes": [scheme.values],
+        "relation_head.marks": [pair_mark_names(scheme.labels)],
+        "relation_head.relations": [scheme.relations],
     }
 
 
@@ -203,7 +204,7 @@ class Network(nn.Module):
         super().__init__()
         self.scheme = scheme
         self.spotter = Spotter(encoder, scheme)
-        self.linker = RelationHead(encoder.config.hidden_size, scheme)
+        self.relation_head = RelationHead(encoder.config.hidden_size, scheme)
 
     def with_scheme(self, scheme: Scheme) -> "Network":
         """A network for another scheme, on the same encoder, that keeps what was learned about all that the two
@@ -246,7 +247,7 @@ class Network(nn.Module):
 
     def link(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
         """`RelationHead`, with probabilities for logits."""
-        attributes, relations = self.linker(*inputs)
+        attributes, relations = self.relation_head(*inputs)
         return (
             _probabilities(attributes, self.scheme.attributes.values()),
             _probabilities(relations, [self.scheme.relations]),

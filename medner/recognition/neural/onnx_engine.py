@@ -10,7 +10,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, when onnxruntime is impo
 import onnxruntime
 
 from medner.errors import MednerError
-from medner.recognition.neural.bundle import LINKER, SPOTTER, Bundle
+from medner.recognition.neural.bundle import RELATION_HEAD, SPOTTER, Bundle
 from medner.recognition.neural.features import Floats, LinkInput, SpanInput
 
 
@@ -36,11 +36,12 @@ class OnnxEngine:
     windows_at_once = 1
 
     def __init__(self, bundle: Bundle) -> None:
-        self._spotter, self._linker = _session(bundle.folder / SPOTTER), _session(bundle.folder / LINKER)
+        self._spotter = _session(bundle.folder / SPOTTER)
+        self._relation_head = _session(bundle.folder / RELATION_HEAD)
 
     def spot(self, inputs: Sequence[SpanInput]) -> list[tuple[Floats, Any]]:
         return [tuple(self._spotter.run(None, item._asdict())) for item in inputs]
 
     def link(self, states: Sequence[Any], inputs: Sequence[LinkInput]) -> list[tuple[Floats, Floats]]:
         feeds = [{"states": state, **item._asdict()} for state, item in zip(states, inputs, strict=True)]
-        return [tuple(self._linker.run(None, feed)) for feed in feeds]
+        return [tuple(self._relation_head.run(None, feed)) for feed in feeds]

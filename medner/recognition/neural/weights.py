@@ -17,12 +17,13 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel
 
-from medner.recognition.neural.bundle import LINKER, SPOTTER, Bundle
+from medner.recognition.neural.bundle import RELATION_HEAD, SPOTTER, Bundle
 from medner.recognition.neural.features import CHANNELS, Floats, LinkInput, SpanInput, link_input
 from medner.recognition.neural.network import Network
 from medner.recognition.neural.smoothing import SUFFIX, smooth, smoothing_factors
 
 _NAMES = "medner.parameters"  # graph metadata: torch's name of each parameter -> the graph's
+_NAME_IN_FORMAT_2 = ("linker.", "relation_head.")
 _SMALLEST_QUANTISED = 30_000
 
 
@@ -37,7 +38,7 @@ class _SpotterGraph(_Graph):
         return self.network.spot(pieces[None], marks[None], *rest)
 
 
-class _LinkerGraph(_Graph):
+class _RelationHeadGraph(_Graph):
     def forward(self, states: Tensor, mentions: Tensor, nearness: Tensor, *rest: Tensor) -> tuple[Tensor, Tensor]:
         return self.network.link(states, mentions, nearness[None], *rest)
 
@@ -57,7 +58,7 @@ def save_weights(network: Network, folder: Path, samples: Iterable[Sequence[Tens
     free = {"edges": [1], "spans": [1], "mentions": [1], "nearness": [0, 1], "pairs": [1]}
     for graph, name, names, inputs in (
         (_SpotterGraph(network), SPOTTER, SpanInput._fields, spans),
-        (_LinkerGraph(network), LINKER, ("states", *LinkInput._fields), (states, *links)),
+        (_RelationHeadGraph(network), RELATION_HEAD, ("states", *LinkInput._fields), (states, *links)),
     ):
         with warnings.catch_warnings(action="ignore"):
             torch.onnx.export(
@@ -121,10 +122,11 @@ def load_network(bundle: Bundle) -> Network:
     encoder = AutoModel.from_config(AutoConfig.for_model(**bundle.encoder), attn_implementation="eager")
     network = Network(encoder, bundle.scheme)
     linear = _linear_weights(network)
-    for part in (SPOTTER, LINKER):
+    for part in (SPOTTER, RELATION_HEAD):
         model = onnx.load(bundle.folder / part)
         arrays = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
         for name, stored in json.loads({item.key: item.value for item in model.metadata_props}[_NAMES]).items():
+            name = name.replace(*_NAME_IN_FORMAT_2)
             if stored in arrays:
                 array = arrays[stored]
             else:

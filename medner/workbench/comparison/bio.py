@@ -109,7 +109,7 @@ def train_classifier(
     seconds = minutes and max(60 * minutes - (time.monotonic() - began), 30 * minutes)
     optimise(objective, [network.spotter.encoder], recipe, steps, work / "bio.pt", seconds, report)
     weights, bias = (parameter.detach().cpu().numpy() for parameter in objective.head.parameters())
-    samples = (batch[:-1] for batch in steps.sample(recipe.batch_tokens))
+    samples = (batch[:-1] for batch in steps.sample())
     return TokenClassifier(_engine(network, samples, work / "bio", device), featurize, segment, weights, bias, tags)
 
 

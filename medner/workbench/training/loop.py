@@ -21,6 +21,7 @@ _CHECKPOINT_SECONDS = 180
 _REPORT_SECONDS = 20
 _CHECKS = 4  # of the dev scores: one after each such share of the run but the last
 _MOST_WORKERS = 12
+_SAMPLE_TOKENS = 8_000  # enough to show the ranges that int8 must cover
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,9 @@ class Steps(Dataset[Any]):
     def __getitem__(self, step: int) -> Any:
         return self.make(self.schedule[step], random.Random(f"{self.seed} {step}"))
 
-    def sample(self, count: int) -> Iterator[Any]:
-        """The first batches, as a sample of the text."""
-        return (self[step] for step in range(min(len(self.schedule), count)))
+    def sample(self, tokens: int = _SAMPLE_TOKENS) -> Iterator[Any]:
+        """The first batches, up to about so many tokens."""
+        return (self[step] for step in range(min(len(self.schedule), 1 + tokens // self.schedule.batch_tokens)))
 
 
 class _SlicedDropout(nn.Module):
@@ -82,6 +83,8 @@ def optimise(
     """
     pretrained = [parameter for module in settled for parameter in module.parameters()]
     device, total = pretrained[0].device, len(steps.schedule)
+    if device.type == "cuda":
+        torch.backends.cuda.matmul.fp32_precision = "tf32"
     groups = [
         {"params": pretrained, "peak": recipe.learning_rate},
         {"params": _others(objective, pretrained), "peak": recipe.head_learning_rate},

@@ -86,7 +86,7 @@ class Objective(nn.Module):
         losses["spans"] = _cross_entropy(logits, labels, weights, layers)
         losses["gates"] = self._gate_loss(states, batch.spans[3], logits, labels)
         if scheme.linked:
-            attributes, links = self.network.linker(states, *batch.links)
+            attributes, links = self.network.relation_head(states, *batch.links)
             if groups := [len(values) for values in scheme.attributes.values()]:
                 losses["attributes"] = _cross_entropy(
                     attributes, answers["attributes"], answers["attribute_weights"], groups

@@ -24,6 +24,7 @@ class Schedule:
     """Each corpus's passes spread evenly over the run, with each document cut in one of several ways a pass."""
 
     def __init__(self, corpora: Sequence[Corpus], batch_tokens: int, seed: int) -> None:
+        self.batch_tokens = batch_tokens
         chance = np.random.default_rng(seed)
         self._passages: list[Passage] = []
         ways, lengths, chosen, times = [], [], [], []
