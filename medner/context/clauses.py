@@ -34,7 +34,7 @@ class Item:
     next_cue: Hit | None = None  # the cue that ends the clause in this item
 
 
-@dataclass(frozen=True)
+@dataclass
 class Walk:
     """One cue's way through the `tokens` beside it, away from the cue."""
 
@@ -42,27 +42,24 @@ class Walk:
     hit: Hit
     tokens: range
 
-    @property
-    def forward(self) -> bool:
-        return self.tokens.step == FORWARD
-
-    @property
-    def open(self) -> bool:
-        """Whether the list goes on over items that are no entities."""
-        return self.forward and self.hit.cue.lists == "open"
+    def __post_init__(self) -> None:
+        self.forward = self.tokens.step == FORWARD
+        self.open = self.forward and self.hit.cue.lists == "open"  # the list goes on over items that are no entities
+        self._entering = self.scene.opening if self.forward else self.scene.closing
+        self._attribute = ATTRIBUTE_OF[self.hit.cue.marks]
 
     def entities_at(self, i: int) -> list[Entity]:
         """The entities that the walk enters at this token."""
-        return (self.scene.opening if self.forward else self.scene.closing).get(i, [])
+        return self._entering.get(i, [])
 
     def targets_at(self, i: int) -> list[Entity]:
-        entities = self.entities_at(i)
+        entities = self._entering.get(i, [])
         return entities and [entity for entity in entities if self.scene.vocabulary.kind(entity) in self.hit.labels]
 
     def rival_at(self, i: int) -> Hit | None:
         """Another cue about the same attribute. One that merely affirms is no rival to a doubt."""
         cue = self.hit.cue
-        other = self.scene.hit_at.get((ATTRIBUTE_OF[cue.marks], i))
+        other = self.scene.hit_at.get((self._attribute, i))
         if other is None or other.cue.marks == "nothing" or other.cue.direction == "itself":
             return None
         if other.cue.marks == "Affirmed" and cue.marks not in ("Negated", "Affirmed"):

@@ -19,6 +19,7 @@ _LOOK_BACK = 30  # tokens
 
 class _Compiled(NamedTuple):
     labels: frozenset[str]
+    followers: frozenset[str]  # the labels that count as an entity after it; empty, if any does
     spellings: frozenset[str]  # empty, unless accents matter
 
 
@@ -42,16 +43,19 @@ class CueFinder:
         tokens = scene.tokens
         for first, stop, rules in sorted(self.matcher.find(tokens.keys), key=lambda match: (match[0], -match[1])):
             # An answer belongs to its question, though it is a sentence of its own: "Fever? No."
-            if tokens.crosses_sentences(first + (tokens.keys[first] == "?"), stop):
+            if stop - first > 1 and tokens.crosses_sentences(first + (tokens.keys[first] == "?"), stop):
                 continue
             for rule in rules:
                 if isinstance(rule, Terminator):
                     if self._neighbours(rule).hold(tokens, first, stop):
                         _add_terminator(scene, rule, first)
                     continue
-                hit = Hit(first, stop, rule, self._compile(rule).labels)
-                if not _is_hidden(scene, hit) and self._holds(scene, hit):
-                    _add_hit(scene, hit)
+                # Most phrases are common words, which fail on their neighbours.
+                compiled = self._compile(rule)
+                if self._neighbours(rule).hold(tokens, first, stop, partial(scene.entity_stops, compiled.followers)):
+                    hit = Hit(first, stop, rule, compiled.labels)
+                    if not _is_hidden(scene, hit) and self._holds(scene, hit):
+                        _add_hit(scene, hit)
 
     def _holds(self, scene: Scene, hit: Hit) -> bool:
         first, stop, cue, _ = hit
@@ -60,21 +64,13 @@ class CueFinder:
         if cue.firm and cue.direction == "backward" and not _follows_a_target(scene, hit):
             return False
         compiled = self._compile(cue)
-        if compiled.spellings and _spelling("".join(scene.tokens.words[first:stop])) not in compiled.spellings:
-            return False
-
-        def entity_stops(i: int) -> list[int]:
-            entities = scene.opening.get(i, [])
-            if "<target>" in cue.before:
-                entities = [entity for entity in entities if entity.label in compiled.labels]
-            return [scene.extents[entity][1] for entity in entities]
-
-        return self._neighbours(cue).hold(scene.tokens, first, stop, entity_stops)
+        return not compiled.spellings or _spelling("".join(scene.tokens.words[first:stop])) in compiled.spellings
 
 
 def _compile(book: RuleBook, cue: Cue) -> _Compiled:
     spellings = expand(cue.phrases, book.lists) if cue.spelled else []
-    return _Compiled(frozenset(expand(cue.labels, book.lists)), frozenset(map(_spelling, spellings)))
+    labels = frozenset(expand(cue.labels, book.lists))
+    return _Compiled(labels, labels if "<target>" in cue.before else frozenset(), frozenset(map(_spelling, spellings)))
 
 
 def _spelling(text: str) -> str:

@@ -72,10 +72,12 @@ def _followed(tokens: Tokens, stop: int, side: _Side, entities: EntityStops) -> 
 
 
 def _in_clause(tokens: Tokens, first: int, stop: int, side: _Side) -> bool:
-    keys, gaps = tokens.keys, tokens.gaps
-    left, right = first, stop
-    while first - left < _NEAR and gaps[left] < Gap.SHORT_LINE and keys[left - 1] != ";":
-        left -= 1
-    while right - stop < _NEAR and right < len(keys) and gaps[right] < Gap.SHORT_LINE and keys[right] != ";":
-        right += 1
-    return any(side.phrases.starts_at(keys, i) for i in (*range(left, first), *range(stop, right)))
+    keys, gaps, openers = tokens.keys, tokens.gaps, side.phrases.openers
+    around = (*range(max(first - _NEAR, 0), first), *range(stop, min(stop + _NEAR, len(keys))))
+    for i in [i for i in around if keys[i] in openers and side.phrases.starts_at(keys, i)]:
+        passed, breaks = (
+            (keys[i:first], gaps[i + 1 : first + 1]) if i < first else (keys[stop : i + 1], gaps[stop : i + 1])
+        )
+        if ";" not in passed and max(breaks) < Gap.SHORT_LINE:
+            return True
+    return False

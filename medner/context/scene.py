@@ -94,6 +94,10 @@ class Scene:
     def opens(self, i: int, labels: Collection[str]) -> bool:
         return any(self.vocabulary.kind(entity) in labels for entity in self.opening.get(i, ()))
 
+    def entity_stops(self, labels: Collection[str], i: int) -> list[int]:
+        """The token after each entity that opens at this one, and has one of the `labels` if there are any."""
+        return [self.extents[entity][1] for entity in self.opening.get(i, ()) if not labels or entity.label in labels]
+
     def is_assertion_cue(self, i: int) -> bool:
         """Whether a rule or a model takes this token for a negation, a doubt or the like."""
         return ("Assertion", i) in self.hit_at or self.opens(i, CUE_LABELS)

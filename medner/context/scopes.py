@@ -11,6 +11,7 @@ from medner.context.scene import Hit, Scene
 from medner.document import Entity
 from medner.text.tokens import Gap, heading_length, marker_length
 
+_LONGEST_GLANCE = 80  # tokens; the time for a note without full stops must stay linear
 _LONGEST_LEAD = 16  # tokens between a cue and the colon that opens its list
 
 
@@ -48,11 +49,23 @@ def _scope(scene: Scene, hit: Hit) -> Scope:
     if hit.cue.direction == "itself":
         return Scope([Target(e, True) for e in scene.closing.get(hit.stop - 1, ()) if e.label in hit.labels])
     scope = Scope()
+    if _has_nothing_to_mark(scene, hit):
+        return scope
     if hit.cue.direction != "backward":
         scope.extend(_forward(scene, hit))
     if hit.cue.direction != "forward":
         scope.extend(_backward(scene, hit))
     return scope
+
+
+def _has_nothing_to_mark(scene: Scene, hit: Hit) -> bool:
+    """This spares most cues their walk. A colon can lead to other lines, and a denial can turn another cue round."""
+    if hit.cue.direction != "forward" or hit.cue.marks == "Negated":
+        return False
+    stop = scene.tokens.sentence_at(hit.stop - 1)[1]
+    if stop - hit.stop > _LONGEST_GLANCE or ":" in scene.tokens.keys[hit.stop - 1 : stop]:
+        return False
+    return not any(scene.opens(i, hit.labels) for i in range(hit.first, stop) if i in scene.opening)
 
 
 def _forward(scene: Scene, hit: Hit) -> Scope:

@@ -24,7 +24,9 @@ class NoteIndex:
 
     def details(self, entity: Entity, *labels: str) -> list[Entity]:
         """The entities with these labels that `entity` points to, in reading order."""
-        return list(dict.fromkeys(tail for _, tail in self._tails.get(entity, ()) if tail.label in labels))
+        if entity not in self._tails:
+            return []
+        return list(dict.fromkeys(tail for _, tail in self._tails[entity] if tail.label in labels))
 
     def keys(self, entity: Entity) -> list[str]:
         """The match keys of its words, with any abbreviation spelt out."""
@@ -35,8 +37,10 @@ class NoteIndex:
 
     def date_of(self, entity: Entity) -> str | None:
         """The TIMEX3 value of the entity's own date, or else of the one that its sentence or heading gives it."""
-        own = (value_of(date, "timex") for date in self.details(entity, "Date"))
-        return next(filter(None, own), None) or self._dating.at(entity.start)
+        for date in self.details(entity, "Date"):
+            if timex := value_of(date, "timex"):
+                return timex
+        return self._dating.at(entity.start)
 
     @cached_property
     def _dating(self) -> Dating:
@@ -49,7 +53,9 @@ class NoteIndex:
         """The longer entities with these labels that `entity` is part of."""
         near = self.spans.overlapping(entity.start, entity.end)
         return [
-            other for other in near if other.label in labels and other.contains(entity) and not entity.contains(other)
+            other
+            for other in near
+            if other is not entity and other.label in labels and other.contains(entity) and not entity.contains(other)
         ]
 
 
@@ -58,13 +64,19 @@ def first_text(entities: list[Entity]) -> str | None:
 
 
 def code_in(entity: Entity, system: str) -> str | None:
-    return next((concept.code for concept in entity.concepts if concept.system == system), None)
+    for concept in entity.concepts:
+        if concept.system == system:
+            return concept.code
+    return None
 
 
 def name_in(entity: Entity, *systems: str) -> str | None:
     """The concept's name in the first of these systems that has one."""
-    names = (concept.name for system in systems for concept in entity.concepts if concept.system == system)
-    return next(filter(None, names), None)
+    for system in systems:
+        for concept in entity.concepts:
+            if concept.system == system and concept.name:
+                return concept.name
+    return None
 
 
 @overload

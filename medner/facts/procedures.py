@@ -1,6 +1,7 @@
 """Procedures: operations, therapies, imaging and other studies."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from medner.document import Entity
 from medner.facts.index import NoteIndex, code_in, first_text, name_in
@@ -29,8 +30,8 @@ class Procedures:
 
     def __init__(self, book: RuleBook) -> None:
         self._is_generic = GenericWords("generic_procedure", book)
-        self._words = words_of("procedure_words", book)
-        self._endings = tuple(words_of("procedure_endings", book))
+        words, endings = words_of("procedure_words", book), tuple(words_of("procedure_endings", book))
+        self._is_a_procedure_word = lru_cache(maxsize=1 << 14)(lambda key: key in words or key.endswith(endings))
         self._visits = PhraseSet.listed("not_a_procedure", book.lists)
         self._services = words_of("service", book)
         self._before_a_service = PhraseSet.listed("service_before", book.lists)
@@ -51,13 +52,11 @@ class Procedures:
 
     def _names_a_procedure(self, note: NoteIndex, entity: Entity) -> bool:
         keys = note.keys(entity)
+        if not (any(map(self._is_a_procedure_word, keys)) or code_in(entity, "ICD10PCS")):
+            return False
         if self._is_generic(keys) or code_in(entity, "LOINC") or note.holders(entity, "PROC"):
             return False
-        if self._is_a_service(note, entity, keys):
-            return False
-        return bool(code_in(entity, "ICD10PCS")) or any(
-            key in self._words or key.endswith(self._endings) for key in keys
-        )
+        return not self._is_a_service(note, entity, keys)
 
     def _is_a_service(self, note: NoteIndex, entity: Entity, keys: list[str]) -> bool:
         first, _ = note.tokens.covering(entity.start, entity.end)

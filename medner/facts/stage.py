@@ -24,4 +24,7 @@ class Facts:
     def __call__(self, draft: Draft) -> None:
         note = NoteIndex(draft.doc, draft.tokens, self._undating)
         for table, build in self._builders:
-            draft.doc.records[table.name] = [{name: row.get(name) for name in table.columns} for row in build(note)]
+            columns = list(table.columns)
+            draft.doc.records[table.name] = [
+                dict(zip(columns, map(row.get, columns), strict=True)) for row in build(note)
+            ]

@@ -11,6 +11,7 @@ from medner.draft import Draft
 from medner.labels import SYMPTOM
 from medner.rules.phrases import expand, keys_of
 from medner.rules.schema import ANY_PHRASE, NO_ENTITY, ExceptionRule, RuleBook
+from medner.text.phrase_table import PhraseTable
 from medner.text.phrases import PhraseMatcher
 from medner.text.spans import SpanIndex
 
@@ -19,15 +20,15 @@ class _Compiled(NamedTuple):
     order: int
     rule: ExceptionRule
     labels: list[str]
-    after: list[list[str]]
+    after: PhraseTable[bool] | None  # in stems
     after_labels: list[str]
 
 
 class _Surroundings:
     """A draft's entities as they were before any exception applied."""
 
-    def __init__(self, draft: Draft) -> None:
-        self.tokens, self._entities = draft.tokens, draft.doc.entities
+    def __init__(self, draft: Draft, stems: list[str]) -> None:
+        self.tokens, self.stems, self._entities = draft.tokens, stems, draft.doc.entities
 
     @cached_property
     def index(self) -> SpanIndex:
@@ -54,7 +55,8 @@ class Exceptions:
         self._labels: set[str] = set()
         self._any_label = any(not rule.labels for rule in book.exceptions)
         for order, rule in enumerate(book.exceptions):
-            after = [self._stems(key.split()) for key in keys_of(rule.after, book.lists)]
+            leads = (" ".join(self._stems(key.split())) for key in keys_of(rule.after, book.lists))
+            after = PhraseTable(dict.fromkeys(leads, True)) if rule.after else None
             labels = expand(rule.labels, book.lists)
             compiled = _Compiled(order, rule, labels, after, expand(rule.after_labels, book.lists))
             self._labels.update(labels)
@@ -68,7 +70,7 @@ class Exceptions:
         return list(map(self._stem, keys))
 
     def __call__(self, draft: Draft) -> None:
-        doc, around = draft.doc, _Surroundings(draft)
+        doc, around = draft.doc, _Surroundings(draft, self._stems(draft.tokens.keys))
         entities = [*doc.entities, *self._unmarked(draft, around)]
         concerned = (entity for entity in entities if self._any_label or entity.label in self._labels)
         decided = [(entity, rule) for entity in concerned if (rule := self._fitting(around, entity))]
@@ -86,18 +88,17 @@ class Exceptions:
     def _unmarked(self, draft: Draft, around: _Surroundings) -> Iterator[Entity]:
         """The phrases that an exception would add, where nothing was found."""
         if NO_ENTITY in self._labels:
-            for first, stop, _ in self._adding.find(self._stems(draft.tokens.keys)):
+            for first, stop, _ in self._adding.find(around.stems):
                 span = draft.tokens.offsets(first, stop)
                 if not around.index.overlapping(*span):
                     yield draft.doc.entity(NO_ENTITY, [span])
 
     def _fitting(self, around: _Surroundings, entity: Entity) -> ExceptionRule | None:
-        keys = around.tokens.keys
         first, stop = around.tokens.covering(entity.start, entity.end)
-        for _, rule, labels, after, after_labels in self._naming(self._stems(keys[first:stop])):
+        for _, rule, labels, after, after_labels in self._naming(around.stems[first:stop]):
             if entity.label not in labels and (labels or entity.label == NO_ENTITY):
                 continue
-            if after and not any(self._stems(keys[max(first - len(words), 0) : first]) == words for words in after):
+            if after and not after.before(around.stems, first):
                 continue
             if not after_labels or not around.labels_before(first).isdisjoint(after_labels):
                 return rule

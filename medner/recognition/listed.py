@@ -1,5 +1,6 @@
 """Find the listed problems and procedures that the model missed."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -58,13 +59,16 @@ class ListedTerms:
         return {item.forms: _Term(label, item) for label, item in reversed(list(listed))}
 
     @cached_property
-    def _openings(self) -> set[Stems]:
-        """The first two forms of each term."""
-        return {forms[:2] for forms in self._terms}
+    def _lengths(self) -> dict[Stems, list[int]]:
+        """By their first two forms, the lengths of the terms, longest first."""
+        lengths = defaultdict(set)
+        for forms in self._terms:
+            lengths[forms[:2]].add(len(forms))
+        return {opening: sorted(found, reverse=True) for opening, found in lengths.items()}
 
     @cached_property
-    def _longest(self) -> int:
-        return max(map(len, self._terms), default=0)
+    def _openers(self) -> set[str]:
+        return {forms[0] for forms in self._terms if forms}
 
     def __call__(self, draft: Draft) -> None:
         with MentionEditor(draft) as editor:
@@ -74,11 +78,12 @@ class ListedTerms:
 
     def _matches(self, tokens: Tokens) -> Iterator[tuple[int, int, _Term]]:
         """The longest term at each place, from left to right."""
-        forms, terms, openings = tuple(map(self._wording.form, tokens.keys)), self._terms, self._openings
+        forms, openers = tuple(map(self._wording.form, tokens.keys)), self._openers
         reached = 0
-        for first in [i for i in range(len(forms)) if forms[i : i + 2] in openings or forms[i : i + 1] in terms]:
-            for stop in range(min(first + self._longest, len(forms)), first, -1) if first >= reached else ():
-                term = terms.get(forms[first:stop])
+        for first in [i for i, form in enumerate(forms) if form in openers]:
+            for length in (*self._lengths.get(forms[first : first + 2], ()), 1) if first >= reached else ():
+                stop = first + length
+                term = self._terms.get(forms[first:stop]) if stop <= len(forms) else None
                 if term and max(tokens.gaps[first + 1 : stop], default=0) <= Gap.WRAP:
                     reached = stop
                     yield from [(first, stop, term)] if self._is_plain(tokens, first, stop, term) else []

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple, cast
 
@@ -17,8 +17,9 @@ _CONTEXT = 9  # tokens on each side of a needed word
 _NEARBY, _MARGIN = 2, 4  # tokens beside a mention that may be a needed word, and beyond those that a pattern sees
 _REFERENCE = re.compile(r"(?<!\?P)<(_?)([a-z_]+)(\d?)>")
 # A match starts and ends between tokens, and never inside a number or at its margin of error.
+# The first two guards only repeat the others for the commonest cases, at a fraction of their cost.
 _LETTER = r"[^\W\d_ºª²³¹¼½¾]"
-_OPEN = rf"(?<!{_LETTER}(?={_LETTER}))(?<![\d±](?=\d))(?<!(?:\d[.,]|±\s)(?=\d))"
+_OPEN = rf"(?<![a-z](?=[a-z]))(?! )(?<!{_LETTER}(?={_LETTER}))(?<![\d±](?=\d))(?<!(?:\d[.,]|±\s)(?=\d))"
 _CLOSE = rf"(?<!{_LETTER}(?={_LETTER}))(?<!\d(?=[.,]?\d))"
 _UNITS = ("unit", "period", "fraction")
 _NEEDED_PARTS = {
@@ -33,7 +34,7 @@ class Match(NamedTuple):
     first: int
     stop: int
     rule: Pattern
-    parts: Parts
+    found: re.Match[str]  # `PatternEngine.parts` reads it, which few matches need
 
 
 def _word_table(book: RuleBook, name: str) -> dict[str, Any]:
@@ -46,6 +47,18 @@ def _word_table(book: RuleBook, name: str) -> dict[str, Any]:
     }
 
 
+def _any_of(words: Iterable[str]) -> str:
+    """A regex for the longest of these words. Those that start alike share a branch, so that few are tried.
+
+    >>> _any_of(["mg", "mes", "meses", "g"])
+    'm(?:eses|es|g)|g(?:)'
+    """
+    rests = defaultdict(list)
+    for word in sorted(filter(None, words), key=len, reverse=True):
+        rests[word[0]].append(re.escape(word[1:]))
+    return "|".join(f"{re.escape(start)}(?:{'|'.join(ends)})" for start, ends in rests.items()).replace("\\ ", " ")
+
+
 def compile_pattern(rule: Pattern, book: RuleBook) -> re.Pattern[str]:
     """`<name>` is a word table or a part, captured under that name; `<_name>` is not captured.
     A space is optional, and «...» marks the entity within its context."""
@@ -53,7 +66,7 @@ def compile_pattern(rule: Pattern, book: RuleBook) -> re.Pattern[str]:
     def resolve(reference: re.Match[str], depth: int = 0) -> str:
         hidden, name, number = reference.groups()
         if name in book.words:
-            body = "|".join(map(re.escape, sorted(_word_table(book, name), key=len, reverse=True))).replace("\\ ", " ")
+            body = _any_of(_word_table(book, name))
         elif name in book.parts and depth < 8:
             body = _REFERENCE.sub(lambda inner: resolve(inner, depth + 1), book.parts[name])
         else:
@@ -138,6 +151,11 @@ class PatternEngine:
         stretch = _stretch(tokens, first, _MARGIN + _NEARBY, stop - first + _MARGIN + _NEARBY)
         return self._matches(tokens, {stretch: wanted}) if wanted else []
 
+    def parts(self, match: Match) -> Parts:
+        """What the rule gives, and the meaning of each part that it captured."""
+        groups = {name: self._meaning(name, part) for name, part in match.found.groupdict().items() if part}
+        return cast(Parts, match.rule.given | groups)
+
     def _matches(self, tokens: Tokens, stretches: Mapping[tuple[int, int], Collection[Pattern]]) -> list[Match]:
         found = {
             match[:3]: match
@@ -159,17 +177,17 @@ class PatternEngine:
 
     def _search(self, tokens: Tokens, first: int, stop: int, rules: Collection[Pattern]) -> Iterator[Match]:
         text, opening, closing = "", {}, {}
-        for i in range(first, stop):
-            if tokens.keys[i] in self._ones and self._follows_tens(tokens.keys[max(first, i - 2) : i]):
+        keys, words, gaps, numbers = tokens.keys, tokens.words, tokens.gaps, self._numbers
+        for i, key in enumerate(keys[first:stop], first):
+            if key in self._ones and self._follows_tens(keys[max(first, i - 2) : i]):
                 text = text.removesuffix("-") + "&"
-            elif i > first and tokens.gaps[i]:
+            elif text and gaps[i]:
                 text += " "
             opening[len(text)] = i
-            word = tokens.words[i]
             # Keys make "10³" look like 103, and "1½" like 11/2.
-            text += word if word in "²³½¼¾" else self._numbers.get(tokens.keys[i], tokens.keys[i])
+            text += numbers[key] if key in numbers else words[i] if words[i] in "²³½¼¾" else key
             closing[len(text)] = i + 1
-        cut_before, cut_after = tokens.gaps[first] < Gap.SENTENCE, tokens.gaps[stop : stop + 1] < [Gap.SENTENCE]
+        cut_before, cut_after = gaps[first] < Gap.SENTENCE, gaps[stop : stop + 1] < [Gap.SENTENCE]
         for rule in rules:
             for found in self._regex(rule).finditer(text):
                 start, end = found.span("span")
@@ -180,8 +198,7 @@ class PatternEngine:
                 # What touches the edge of a stretch may go on beyond it.
                 if (cut_before and not start) or (cut_after and end == len(text) and stop < len(tokens)):
                     continue
-                groups = {name: self._meaning(name, part) for name, part in found.groupdict().items() if part}
-                yield Match(opening[start], closing[end], rule, cast(Parts, rule.given | groups))
+                yield Match(opening[start], closing[end], rule, found)
 
     def _follows_tens(self, before: list[str]) -> bool:
         return not self._tens.isdisjoint(before[:1] if before[-1:] == ["-"] else before[-1:])
@@ -193,9 +210,5 @@ class PatternEngine:
 
 def _stretch(tokens: Tokens, i: int, before: int, after: int) -> tuple[int, int]:
     """The tokens around `i`, within its sentence."""
-    first, stop, gaps = i, i + 1, tokens.gaps
-    while first > i - before and gaps[first] < Gap.SENTENCE:
-        first -= 1
-    while stop < min(len(gaps), i + after) and gaps[stop] < Gap.SENTENCE:
-        stop += 1
-    return first, stop
+    first, stop = tokens.sentence_at(i)
+    return max(first, i - before), min(stop, i + after)

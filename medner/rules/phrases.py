@@ -76,7 +76,7 @@ class PhraseSet:
     def __init__(self, phrases: Iterable[str], lists: Mapping[str, list[str]]) -> None:
         self._phrases = {tuple(key.split()) for key in keys_of(phrases, lists)}
         self._lengths = sorted({len(phrase) for phrase in self._phrases})
-        self._openers = {phrase[0] for phrase in self._phrases}
+        self.openers = {phrase[0] for phrase in self._phrases}
         self._closers = {phrase[-1] for phrase in self._phrases}
 
     @classmethod
@@ -88,12 +88,12 @@ class PhraseSet:
         return tuple(keys) in self._phrases
 
     def starts_at(self, keys: list[str], first: int) -> bool:
-        if self._openers.isdisjoint(keys[first : first + 1]):
+        if first >= len(keys) or keys[first] not in self.openers:
             return False
         return any(tuple(keys[first : first + length]) in self._phrases for length in self._lengths)
 
     def ends_at(self, keys: list[str], stop: int, floor: int = 0) -> bool:
-        if self._closers.isdisjoint(keys[max(stop - 1, 0) : stop]):
+        if not 0 < stop <= len(keys) or keys[stop - 1] not in self._closers:
             return False
         return any(
             tuple(keys[stop - length : stop]) in self._phrases for length in self._lengths if length <= stop - floor

@@ -15,13 +15,19 @@ class SpanIndex:
             self.add(entity)
 
     def add(self, entity: Entity) -> None:
-        for block in range(entity.start // _BLOCK, entity.end // _BLOCK + 1):
-            self._blocks[block].append(entity)
+        first, last = entity.start // _BLOCK, entity.end // _BLOCK
+        self._blocks[first].append(entity)
+        while first < last:
+            first += 1
+            self._blocks[first].append(entity)
 
     def remove(self, entity: Entity) -> None:
         for block in range(entity.start // _BLOCK, entity.end // _BLOCK + 1):
             self._blocks[block].remove(entity)
 
     def overlapping(self, start: int, end: int) -> list[Entity]:
-        near = (entity for block in range(start // _BLOCK, end // _BLOCK + 1) for entity in self._blocks.get(block, ()))
-        return [entity for entity in dict.fromkeys(near) if entity.start < end and start < entity.end]
+        first, last = start // _BLOCK, end // _BLOCK
+        near: Iterable[Entity] = self._blocks.get(first, ())
+        if first < last:
+            near = dict.fromkeys([entity for block in range(first, last + 1) for entity in self._blocks.get(block, ())])
+        return [entity for entity in near if entity.start < end and start < entity.end]

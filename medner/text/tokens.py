@@ -53,6 +53,10 @@ class Tokens:
         opens = int(Gap.SENTENCE)
         return list(pairwise([*(i for i, gap in enumerate(self.gaps) if gap >= opens), len(self)]))
 
+    def sentence_at(self, i: int) -> tuple[int, int]:
+        """The range of the sentence that a token is in."""
+        return self.sentences[bisect_left(self.sentences, (i + 1,)) - 1]
+
     def covering(self, start: int, end: int) -> tuple[int, int]:
         """The range of tokens that a range of characters touches."""
         return bisect_right(self.ends, start), bisect_left(self.starts, end)

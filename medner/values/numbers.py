@@ -1,6 +1,7 @@
 """Numbers as clinicians write them."""
 
 import re
+from functools import lru_cache
 
 _FRACTIONS = {"½": 0.5, "¼": 0.25, "¾": 0.75}
 
@@ -11,6 +12,7 @@ def plain(number: float) -> int | float:
     return int(number) if number == int(number) else number
 
 
+@lru_cache(maxsize=1 << 12, typed=True)
 def parse_number(text: str | float, decimal: str, counted: bool = True) -> int | float | None:
     """The number, or None if it can be read in two ways. `decimal` is the language's decimal mark;
     `counted` says that a unit follows, which makes "1.250" a thousand and more.

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from medner.document import Document, Entity, Reason, Value
 from medner.draft import Draft
+from medner.rules.parts import Parts
 from medner.rules.patterns import Match, PatternEngine
 from medner.rules.schema import RuleBook
 from medner.text.dates import EITHER, shown_order
@@ -56,9 +57,10 @@ class Values:
             for entity in draft.doc.entities
             if entity.label in self._rules and (match := next(self._readings(draft, entity), None))
         }
-        order = _order_shown(matches.values()) if self._order == EITHER else self._order
+        parts = {entity: self._engine.parts(match) for entity, match in matches.items()}
+        order = _order_shown(parts.values()) if self._order == EITHER else self._order
         for entity, match in matches.items():
-            entity.value = self._value(draft, match, order)
+            entity.value = self._value(draft, match, parts[entity], order)
             if entity.value:
                 entity.why["value"] = Reason("pattern", match.rule.id)
         _date_clock_times(draft.doc)
@@ -83,18 +85,17 @@ class Values:
             if whole:
                 yield max(whole, key=fit)
 
-    def _value(self, draft: Draft, match: Match, order: str) -> Value | None:
+    def _value(self, draft: Draft, match: Match, parts: Parts, order: str) -> Value | None:
         if match.rule.type == "AMOUNT":
-            return amount_value(match.parts, self._divisors, self._decimal)
-        parts = match.parts
+            return amount_value(parts, self._divisors, self._decimal)
         if "month" in parts or "first" in parts:
             parts = parts | {"tense": self._tense.before(draft.tokens, match.first)}
         return time_value(match.rule.type, parts, draft.doc.date, self._decimal, order)
 
 
-def _order_shown(matches: Iterable[Match]) -> str:
+def _order_shown(read: Iterable[Parts]) -> str:
     """A note that has "03/25/2024" writes its other dates month first too, unless it shows both orders."""
-    dates = (match.parts for match in matches if "first" in match.parts and "year" in match.parts)
+    dates = (parts for parts in read if "first" in parts and "year" in parts)
     shown = {order for parts in dates if (order := shown_order(int(parts["first"]), int(parts["second"])))}
     return shown.pop() if len(shown) == 1 else EITHER
 

@@ -15,9 +15,9 @@ def defined_in(draft: Draft) -> dict[str, str]:
     if "(" not in doc.text:
         return {}
     defined = {}
-    for i, key in enumerate(tokens.keys[:-2]):
+    for i in [i for i, key in enumerate(tokens.keys[:-2]) if key == "("]:
         short = tokens.words[i + 1]
-        bracketed = key == "(" and tokens.keys[i + 2] == ")" and short.isupper() and len(short) > 1
+        bracketed = tokens.keys[i + 2] == ")" and short.isupper() and len(short) > 1
         if bracketed and short not in defined and (first := _spelt_out_from(tokens, i)) is not None:
             defined[short] = " ".join(doc.text[slice(*tokens.offsets(first, i))].split())
     named = (entity for entity in doc.entities if entity.label != SYMPTOM and entity.label not in DETAILS)

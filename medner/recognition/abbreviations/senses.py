@@ -102,12 +102,14 @@ class SenseInventory:
         self._words = frozenset(keys_of(book.lists.get("abbreviation_also_a_word", ()), book.lists))
         self._in_any_case = frozenset(keys_of(book.lists.get("abbreviation_in_any_case", ()), book.lists))
         self._spellings: defaultdict[str, list[tuple[str, Abbreviation]]] = defaultdict(list)
-        self._lengths: defaultdict[str, set[int]] = defaultdict(set)
+        lengths = defaultdict(set)
         for sense in (*book.abbreviations, *shipped_senses(book.lang)):
             for spelling in expand(sense.phrases, book.lists) if sense in self.own else sense.phrases:
                 if keys := [fold(token) for token in TOKEN.findall(spelling)]:
                     self._spellings["".join(keys)].append((spelling, sense))
-                    self._lengths[keys[0]].add(len(keys))
+                    lengths[keys[0]].add(len(keys))
+        self._lengths = {key: sorted(found, reverse=True) for key, found in lengths.items()}
+        self._senses_of = lru_cache(maxsize=1 << 12)(self._as_written)
         self._conditions = lru_cache(maxsize=None)(self._compile)
 
     def is_a_word(self, key: str) -> bool:
@@ -115,29 +117,34 @@ class SenseInventory:
 
     def find(self, text: str, tokens: Tokens) -> Iterator[Found]:
         """The listed short forms that stand by themselves, the longest where two start together."""
-        reached, lengths = 0, self._lengths
-        for first in [i for i, key in enumerate(tokens.keys) if key in lengths]:
-            if first < reached or _is_glued(tokens, first):
-                continue
-            for length in sorted(lengths[tokens.keys[first]], reverse=True):
-                if first + length <= len(tokens) and (found := self._at(text, tokens, first, first + length)):
+        reached, lengths, keys = 0, self._lengths, tokens.keys
+        for first in [i for i, key in enumerate(keys) if key in lengths]:
+            for length in lengths[keys[first]] if first >= reached else ():
+                stop = first + length
+                is_listed = "".join(keys[first:stop]) in self._spellings and stop <= len(keys)
+                if is_listed and (found := self._at(text, tokens, first, stop)):
                     reached = found.stop
                     yield found
                     break
 
     def _at(self, text: str, tokens: Tokens, first: int, stop: int) -> Found | None:
         key = "".join(tokens.keys[first:stop])
-        if key not in self._spellings or _is_glued(tokens, stop) or _is_numbered(tokens, stop):
+        if _is_glued(tokens, first) or _is_glued(tokens, stop) or _is_numbered(tokens, stop):
             return None
-        written, is_a_word = " ".join(text[slice(*tokens.offsets(first, stop))].split()), key in self._words
+        senses, slip = self._senses_of(key, " ".join(text[slice(*tokens.offsets(first, stop))].split()))
+        if not senses:
+            return None
+        return Found(first, stop, senses, key in self._words and is_shouted(tokens, first, stop), slip)
+
+    def _as_written(self, key: str, written: str) -> tuple[list[Abbreviation], bool]:
+        """The senses that a short form can have in this spelling, and whether it may be a slip."""
         listed = self._spellings[key]
         exact = [sense for spelling, sense in listed if spelling == written]
-        loose = [sense for spelling, sense in listed if _is_spelt_so(spelling, written, is_a_word)]
+        loose = [sense for spelling, sense in listed if _is_spelt_so(spelling, written, key in self._words)]
         # Case tells "Ca" from "CA" where both are listed, but the user's sense holds in any case that it can.
         senses = [sense for sense in loose if sense in self.own] + (exact or loose)
-        doubtful = is_a_word and is_shouted(tokens, first, stop)
         slip = not exact and len(key) <= _ANY_CASE and not written.isupper() and key not in self._in_any_case
-        return Found(first, stop, list(dict.fromkeys(senses)), doubtful, slip) if senses else None
+        return list(dict.fromkeys(senses)), slip
 
     def choose(self, found: Found, around: Surroundings) -> Choice | None:
         """The sense with the most evidence; None if no sense has any, or two have as much."""

@@ -1,6 +1,7 @@
 """What a test and a result that are related say together."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from medner.document import Document, Entity
@@ -30,13 +31,16 @@ class Interpreter:
     def __init__(self, book: RuleBook) -> None:
         self._catalogue = catalogue(book.lang)
         self._judge = Judge(self._catalogue)
+        self._analytes = lru_cache(maxsize=1 << 12)(self._named)
         self._findings = worded(book, "result_finding")
         self._openers, self._closers = listed(book, "result_name_opener"), listed(book, "result_name_closer")
 
     def analytes(self, test: Entity) -> list[Analyte]:
         """Those that the test can be, leaving aside words such as "niveles de" and "sérica"."""
-        name = test.expansion or test.surface
-        if test.label == "DISO":
+        return self._analytes(test.expansion or test.surface, test.label == "DISO")
+
+    def _named(self, name: str, is_a_finding: bool) -> list[Analyte]:
+        if is_a_finding:
             return self._behind(phrase_key(name).split())
         if found := self._catalogue.named(name):
             return found

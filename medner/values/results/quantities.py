@@ -42,6 +42,8 @@ class Quantities:
     def at(self, first: int, pairs: bool = True) -> Quantity | None:
         """None where no number starts, or it is a date, a time, a schedule or a count of something else."""
         words, keys = self._words, self._keys
+        if self.key(first).isalpha() and keys[first] not in words.number_openers:
+            return None
         i, comparator = words.comparators.after(keys, first) or (first, None)
         spanning = words.between.skip(keys, i) > i
         number = self.number(words.between.skip(keys, i))

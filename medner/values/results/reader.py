@@ -209,12 +209,11 @@ class Reader:
         return range(max(self._sentence_before(first).start, first - _CUE_REACH, self._taken), first)
 
     def _sentence_before(self, first: int) -> range:
-        start = first
-        while start > max(0, first - 4 * _CUE_REACH) and self._tokens.gaps[start] < Gap.SENTENCE:
-            start -= 1
-        return range(start, first)
+        return range(max(self._tokens.sentence_at(first)[0], first - 4 * _CUE_REACH), first)
 
     def _has(self, phrases: PhraseTable[bool], places: range) -> bool:
+        if phrases.openers.keys().isdisjoint(self._keys[places.start : places.stop]):
+            return False
         return any(phrases.after(self._keys, i) for i in places)
 
     def _read_on(self, result: Result) -> bool:
@@ -290,6 +289,8 @@ class Reader:
         joiner = self._words.joiners.before(self._keys, named.first)
         stop = joiner[0] if joiner else named.first
         starts = range(max(self._taken, stop - _LONGEST_ASIDE, self._sentence_before(named.first).start), stop)
+        if not any(map(str.isdigit, self._keys[starts.start : stop])):
+            return None
         found = (text.at(i) for i in starts if text.gap(i) or text.key(i - 1) in "(:")
         quantity = next((quantity for quantity in found if quantity and quantity.stop == stop), None)
         if not quantity or text.gap(named.first) >= Gap.SHORT_LINE or text.key(quantity.first - 1) in ("/", "-"):

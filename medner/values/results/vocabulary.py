@@ -28,6 +28,7 @@ class Vocabulary:
         self.articles = listed(book, "result_article")
         self.conjunctions = listed(book, "result_and")
         self.between = listed(book, "result_between")
+        self.number_openers = {*self.comparators.openers, *self.between.openers}  # words that can start a quantity
         self.changes = listed(book, "result_change")
         self.towards = listed(book, "result_towards")
         self.arrows = listed(book, "result_arrow")
