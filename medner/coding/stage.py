@@ -50,12 +50,10 @@ class Coding:
             for entity, concept in coder(draft):
                 coded[entity].append(concept)
         for entity in draft.doc.entities:
-            if entity not in draft.ambiguous:
-                first = linked.get(entity) or self._by_name(entity, coded.get(entity, []))
-                _add(entity, self.linker.mapped(first))
-                _add(entity, [concept for concept in coded.get(entity, ()) if self.linker.gives(concept.system)])
-                for concept in coded.get(entity, ()):  # the warehouse's vocabularies know the hospitals' codes
-                    _add(entity, [found for found in self.linker.mapped([concept]) if found.system == "OMOP"])
+            if (entity in linked or entity in coded or entity.expansion) and entity not in draft.ambiguous:
+                own = coded.get(entity, [])
+                _add(entity, self.linker.mapped(linked.get(entity) or self._by_name(entity, own)))
+                _add(entity, self.linker.shown(own))
 
     def _link(self, draft: Draft) -> dict[Entity, list[Concept]]:
         linker, named = self.linker, (entity for entity in draft.doc.entities if entity.label != SYMPTOM)
@@ -65,11 +63,13 @@ class Coding:
             for entity in draft.doc.entities
             if _may_be_a_term(draft, entity) and entity not in draft.ambiguous
         }
-        mentions = dict.fromkeys(meant.values())
-        codes = {mention: linker.accepted(*mention) for mention in mentions if not linker.is_ambiguous(*mention)}
-        elsewhere = {concept.code for concepts in codes.values() for concept in concepts}
-        codes |= {mention: linker.accepted(*mention, elsewhere) for mention in mentions if mention not in codes}
-        return {entity: codes[mention] for entity, mention in meant.items()}
+        settled = {mention: linker.settled(*mention) for mention in meant.values()}
+        elsewhere = {concept.code for concepts in settled.values() if concepts for concept in concepts}
+        codes = {
+            mention: linker.accepted(*mention, elsewhere) if concepts is None else concepts
+            for mention, concepts in settled.items()
+        }
+        return {entity: codes[mention] for entity, mention in meant.items() if codes[mention]}
 
     def _by_name(self, entity: Entity, coded: list[Concept]) -> list[Concept]:
         """A brand, a lay name or a misspelling reaches the lexicons by the plain name that a coder gave it."""
@@ -89,5 +89,7 @@ def _may_be_a_term(draft: Draft, entity: Entity) -> bool:
 
 def _add(entity: Entity, concepts: list[Concept]) -> None:
     """Only in the systems that the entity has no code in yet."""
-    settled = {concept.system for concept in entity.concepts}
-    entity.concepts += [concept for concept in concepts if concept.system not in settled]
+    if entity.concepts and concepts:
+        settled = {concept.system for concept in entity.concepts}
+        concepts = [concept for concept in concepts if concept.system not in settled]
+    entity.concepts += concepts

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TypedDict
 
-from medner.coding.codebook.book import ICD10CM, ICD10PCS
 from medner.coding.codebook.hierarchy import is_under
+from medner.coding.codebook.systems import ICD10CM, ICD10PCS
 from medner.document import Concept, Entity
 from medner.facts import problems, procedures
 from medner.facts.index import NoteIndex

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from medner.coding.codebook.book import ICD10CM
+from medner.coding.codebook.systems import ICD10CM
 from medner.coding.medicines.lists import CLASS
 from medner.coding.medicines.names import load_medicines
 from medner.errors import MednerError

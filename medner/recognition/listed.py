@@ -5,10 +5,9 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from medner.coding.codebook.book import ICD10CM, ICD10PCS
 from medner.coding.codebook.lists import Listed
-from medner.coding.codebook.ranking import CATEGORY
 from medner.coding.codebook.shelf import Shelf
+from medner.coding.codebook.systems import CATEGORY, ICD10CM, ICD10PCS
 from medner.coding.codebook.wording import Stems
 from medner.document import Entity, Reason
 from medner.draft import Draft

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypedDict
 
-from medner.coding.codebook.book import ICD10CM, ICD10PCS, SNOMEDCT
+from medner.coding.codebook.systems import ICD10CM, ICD10PCS, SNOMEDCT
 from medner.coding.medicines.coder import ATC
 from medner.document import Concept, Document, Entity
 from medner.labels import CRITERIA_SECTIONS, CUE_LABELS, DETAILS, DRUG_DETAILS, INCIDENTAL, SYMPTOM

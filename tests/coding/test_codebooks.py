@@ -10,12 +10,14 @@ from medner.coding.codebook.coder import ClinicalCoder
 from medner.coding.codebook.hierarchy import is_under
 from medner.coding.codebook.lists import read_lists
 from medner.coding.codebook.shelf import Shelf
+from medner.coding.codebook.usage import Usage
 from medner.coding.codebook.vectors import Source, Vector, Vectors
 from medner.document import Document, Relation
 from medner.draft import Draft
 from medner.errors import MednerError
 from medner.pipeline.lexicons import coding_rules, families, listed_terms, shelf
 from medner.rules.loading import load_segmenter
+from medner.workbench.codebooks.usage import cases_with, shares
 from tests.conftest import run
 
 MARK = re.compile(r"\[(.+?)]\((\w+)\)")
@@ -62,6 +64,8 @@ def icd10(markup, lang="es"):
         ("[Palidez cutánea](SYMPTOM).", "R23.1"),
         ("[Ecografía abdominal](PROC).", "BW40ZZZ"),
         ("[Nefrectomía](PROC) derecha.", "0TT0"),
+        ("[Catarata de ojo derecho](DISO).", "H26.9"),
+        ("[Atrofia cortical](DISO) en el [riñón](ANAT).", "N26.1"),
         ("[Nefrectomía izquierda laparoscópica](PROC).", "0TT14ZZ"),
     ],
 )
@@ -78,11 +82,13 @@ def test_a_code_is_as_specific_as_the_words(markup, codes):
         "[Abdomen sin masas ni dolor](SYMPTOM).",
         "[Auscultación pulmonar normal](SYMPTOM).",
         "[Plaquetas](PROC).",
+        "[Gasometría arterial](PROC).",
+        "[Falleció](DISO).",
         "[Nefrectomía](PROC).",
         "[Citomegalovirus](LIVB).",
     ],
 )
-def test_words_that_say_too_little_get_no_code(markup):
+def test_what_says_too_little_or_coders_pass_over_gets_no_code(markup):
     assert icd10(markup) == ""
 
 
@@ -98,6 +104,34 @@ def test_words_that_say_too_little_get_no_code(markup):
 )
 def test_english_has_the_same_engine(markup, codes):
     assert icd10(markup, "en") == codes
+
+
+def test_an_image_takes_its_site_from_what_it_shows():
+    draft = draft_of("La [ecografía](PROC) muestra un quiste en la [vejiga](ANAT). [Ecografía](PROC) normal.")
+    draft.doc.relations = []
+    coded = [(entity.start, c.code) for entity, c in ClinicalCoder(shelf("es"))(draft) if c.system == "ICD10PCS"]
+    assert coded == [(3, "BT40ZZZ")]
+
+
+@pytest.mark.parametrize(
+    ("markup", "affirmed", "denied"),
+    [("[Soplos](DISO).", "R01.1", "R01.1"), ("[Citomegalovirus](LIVB).", "", "B25.9")],
+)
+def test_a_denied_germ_rules_out_its_infection(markup, affirmed, denied):
+    draft = draft_of(markup)
+    draft.doc.entities[0].attributes["Assertion"] = "Negated"
+    codes = [concept.code for _, concept in ClinicalCoder(shelf("es"))(draft) if concept.system == "ICD10CM"]
+    assert (icd10(markup), " ".join(codes)) == (affirmed, denied)
+
+
+def test_usage_is_counted_outside_longer_terms(tmp_path):
+    book, cases = shelf("es").book("ICD10CM"), [str(number) for number in range(10)]
+    texts = dict.fromkeys(cases, book.wording.forms("asma y dolor abdominal"))
+    mentioned = cases_with(book, ["asma", "dolor", "dolor abdominal"], texts)
+    Usage(shares(mentioned, {"R10.9": set(cases)})).save(tmp_path / "usage.tsv")
+    usage = Usage.load(tmp_path / "usage.tsv")
+    assert usage("J45.909", book.wording.stems("asma")) < 0.1
+    assert usage("R10.9", book.wording.stems("dolor abdominal")) == usage("R52", book.wording.stems("dolor")) == 1
 
 
 def test_opposites_do_not_share_a_code():
@@ -137,7 +171,15 @@ def test_terms_with_the_same_stems_keep_their_own_codes(lang, system):
 
 @pytest.mark.parametrize(
     "mention",
-    ["letra ilegible", "muerde", "pcte", "endurecimiento", "FE muy deprimida", "caída de la hemoglobina"],
+    [
+        *("letra ilegible", "muerde", "pcte", "endurecimiento", "FE muy deprimida", "caída de la hemoglobina"),
+        "rarefacción",  # two letters from "rubefacción"
+        "gas en marco cólico",  # a term's word, in passing
+        "pérdida prematura de un tornillo",
+        "nistagmo ureteral",  # of another organ
+        "necrosis pacial",  # coders give a bare "necrosis" the code of gangrene
+        "epitelio de gato",  # a longer term has these words
+    ],
 )
 def test_a_word_is_not_taken_for_a_disease_that_it_is_like(mention):
     assert shelf("es").book("ICD10CM")(mention) is None
@@ -148,6 +190,8 @@ def test_a_word_is_not_taken_for_a_disease_that_it_is_like(mention):
     [
         ("pielonefritis aguda por E. coli", "N10"),
         ("pielonefritis aguda enfisematosa abigarrada", "N10"),
+        ("infección urinaria por Morganella rara", "N39.0"),
+        ("necrosis pulpar aséptica", "K04.1"),
         ("abdomen agudo catastrófico", "R10.0"),
         ("quistes corticales simples", "N28.1"),
         ("hipertensión mal controlada", "I10"),

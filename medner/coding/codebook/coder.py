@@ -1,26 +1,38 @@
 """Code a note's problems and procedures."""
 
-import re
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 
-from medner.coding.codebook.book import GERMS, ICD10CM, ICD10PCS, SNOMEDCT, Codebook
+from medner.coding.codebook.book import Codebook
+from medner.coding.codebook.neighbours import Neighbours
 from medner.coding.codebook.shelf import Shelf
+from medner.coding.codebook.systems import GERMS, ICD10CM, ICD10PCS, SNOMEDCT
+from medner.coding.codebook.usage import SELDOM
 from medner.coding.codebook.wording import Stems
 from medner.document import Concept, Entity
 from medner.draft import Draft
 from medner.labels import SCHEME, SYMPTOM
 from medner.text.definitions import definitions
-from medner.text.tokens import Gap, Tokens
 
 _NAMED = ("DISO", "PROC")
 _MIXED = (SYMPTOM, "Observation")  # these also hold normal findings, so only a known term among them is coded
-_REACH_AFTER, _REACH_BEFORE = 8, 3  # tokens
 _TYPE_1, _TYPE_2, _TYPE_2_ONLY = "E10", "E11", "E11.0"
-_GRADE = re.compile(r"\d|iv|[a-c]")
 _STATUS = "Z"  # ICD-10-CM's chapter of care received, and of states that a procedure leaves
+_INFECTIONS = "A", "B"
+_OPERATIONS, _IMAGING = "0", "B"  # sections of ICD-10-PCS
+_SITE_SEEN = 0.6  # of the score, where an image's site is taken from what it shows
+_HARDLY_EVER = 0.15  # the share of cases under which a learned term's code is taken for a coder's slip
+
+
+class _Codes(NamedTuple):
+    """A mention's ICD-10 codes, and its SNOMED CT id."""
+
+    icd10: list[Concept]
+    snomed: list[Concept]
+    usage: float  # the share of such mentions that coders gave the first code
+    is_listed: bool  # that code is from a written list
 
 
 class ClinicalCoder:
@@ -34,8 +46,10 @@ class ClinicalCoder:
     systems = (ICD10CM, ICD10PCS, SNOMEDCT)
 
     def __init__(self, shelf: Shelf) -> None:
-        self._book, self._wording = shelf.book, shelf.wording
-        self._concepts = lru_cache(maxsize=1 << 15)(lambda *mention: tuple(self._find_concepts(*mention)))
+        self._shelf, self._book, self._wording = shelf, shelf.book, shelf.wording
+        self._codes = lru_cache(maxsize=1 << 15)(self._find_codes)
+        self._as_listed = lru_cache(maxsize=1 << 15)(lambda text: self._book(ICD10CM).as_listed(text))
+        self._is_known = lru_cache(maxsize=1 << 15)(lambda text: self._book(ICD10CM).whole(text) is not None)
 
     def __call__(self, draft: Draft) -> list[tuple[Entity, Concept]]:
         coded = list(self._coded(draft))
@@ -53,20 +67,53 @@ class ClinicalCoder:
         return replace(concept, code=_TYPE_1 + concept.code.removeprefix(_TYPE_2), name=name)
 
     def _coded(self, draft: Draft) -> Iterator[tuple[Entity, Concept]]:
-        named = draft.doc.labelled(*_NAMED)
+        neighbours, named = Neighbours(draft, self._wording), draft.doc.labelled(*_NAMED)
         defined = definitions(draft.doc.text, named)
-        sites = self._sites(draft)
-        for entity in (*named, *self._unnamed(draft, named)):
+        for entity in (*named, *_unnamed(draft.doc.entities)):
             if entity not in draft.ambiguous:
                 text = defined[entity.text].surface if entity.text in defined else self._words(entity)
-                if entity.label in _NAMED or self._book(ICD10CM).whole(text):
-                    beside = self._beside(draft.tokens, entity) + self._site(draft.tokens, sites.get(entity, []))
-                    yield from ((entity, concept) for concept in self._concepts(text, beside, entity.label == "PROC"))
-
+                of_kind = self._of_procedure if entity.label == "PROC" else self._of_problem
+                for concept in of_kind(entity, text, neighbours):
+                    yield entity, concept
         for entity in draft.doc.labelled("LIVB"):
-            germ = self._book(ICD10CM).as_listed(entity.expansion or entity.surface)
-            if germ and germ.code.startswith(GERMS):
+            if germ := self._of_germ(entity):
                 yield entity, germ
+
+    def _of_problem(self, entity: Entity, text: str, neighbours: Neighbours) -> list[Concept]:
+        """A listed disorder keeps its code even if coders pass over it. A finding or a learned term may not."""
+        if entity.label != "DISO" and not self._is_known(text):
+            return []
+        codes = self._codes(text, neighbours(entity), ICD10CM)
+        if codes.usage >= SELDOM:
+            return codes.icd10 + codes.snomed
+        is_kept = entity.label not in _MIXED and (codes.is_listed or (entity.affirmed and codes.usage >= _HARDLY_EVER))
+        return codes.icd10 + codes.snomed if is_kept else codes.snomed
+
+    def _of_procedure(self, entity: Entity, text: str, neighbours: Neighbours) -> list[Concept]:
+        """An operation keeps its code, but not routine care and tests that coders pass over. A procedure that is past,
+        or has no code of its own, may have that of the state that it leaves."""
+        beside = neighbours(entity)
+        codes = self._codes(text, beside, ICD10PCS)
+        found = [c for c in codes.icd10 if codes.usage >= SELDOM or c.code.startswith(_OPERATIONS)]
+        if not codes.icd10 and self._wording.is_bare(self._wording.stems(text)):
+            found = self._of_image(text, beside + neighbours.next_site(entity))
+        is_past = entity.attributes.get("Status") == "History_of"
+        state = self._as_listed(text) if is_past or not codes.icd10 else None
+        return found + ([state] if state and state.code.startswith(_STATUS) else []) + codes.snomed
+
+    def _of_image(self, text: str, site: Stems) -> list[Concept]:
+        """ "La ecografía muestra un quiste en el riñón" is an ultrasound of the kidney."""
+        located = self._codes(text, site, ICD10PCS).icd10
+        return [replace(c, score=round(c.score * _SITE_SEEN, 3)) for c in located if c.code.startswith(_IMAGING)]
+
+    def _of_germ(self, entity: Entity) -> Concept | None:
+        """A germ that is named is not yet an infection, but one that is ruled out rules its infection out."""
+        text = entity.expansion or entity.surface
+        germ = self._as_listed(text)
+        if not germ or germ.code.startswith(GERMS):
+            return germ
+        is_ruled_out = germ.code.startswith(_INFECTIONS) and not entity.affirmed
+        return germ if is_ruled_out and self._shelf.usage(germ.code, self._wording.stems(text)) >= SELDOM else None
 
     def _words(self, entity: Entity) -> str:
         """The lists may have a phrase with its short form in it ("HTA esencial"). A lone one is as its sense says."""
@@ -76,30 +123,16 @@ class ClinicalCoder:
                 return entity.surface
         return entity.expansion or entity.surface
 
-    def _unnamed(self, draft: Draft, named: list[Entity]) -> list[Entity]:
-        """Findings that no disorder or procedure covers, and what has a label of the user's."""
-        reach = {}  # by token: where the longest named mention over it ends
-        for entity in sorted(named, key=lambda entity: entity.end):
-            reach.update(dict.fromkeys(range(*draft.tokens.covering(entity.start, entity.end)), entity.end))
-        return [
-            entity
-            for entity in draft.doc.entities
-            if entity.label not in SCHEME
-            or (
-                entity.label in _MIXED and reach.get(draft.tokens.covering(entity.start, entity.end)[0], 0) < entity.end
-            )
-        ]
-
-    def _find_concepts(self, text: str, beside: Stems, procedure: bool) -> Iterator[Concept]:
-        book = self._book(ICD10PCS if procedure else ICD10CM)
-        classified = self._coordinated(book, text, beside) or list(filter(None, [book(text, beside)]))
-        yield from classified
-        if procedure and not classified and (status := self._book(ICD10CM).as_listed(text)):
-            yield from [status] if status.code.startswith(_STATUS) else []
-        snomed = self._book(SNOMEDCT)
-        found = snomed(text, procedure=procedure) or (classified and snomed.of_name(classified[0], procedure))
-        if found:
-            yield found
+    def _find_codes(self, text: str, beside: Stems, system: str) -> _Codes:
+        book, snomed, procedure = self._book(system), self._shelf.snomed, system == ICD10PCS
+        icd10 = self._coordinated(book, text, beside) or list(filter(None, [book(text, beside)]))
+        found = snomed(text, procedure) or (icd10 and snomed.of_name(icd10[0], procedure))
+        if not icd10:
+            return _Codes([], [found] if found else [], 1.0, False)
+        stems = self._wording.stems(text)
+        choice = book.chooser.best(stems)
+        usage = self._shelf.usage(icd10[0].code, stems)
+        return _Codes(icd10, [found] if found else [], usage, choice is None or choice.is_listed)
 
     def _coordinated(self, book: Codebook, text: str, beside: Stems) -> list[Concept]:
         """A code for each member of "infección respiratoria y urinaria", if each is a known term."""
@@ -116,42 +149,12 @@ class ClinicalCoder:
         concepts = {concept.code: concept for member in members if member and (concept := book(member, sides))}
         return list(concepts.values()) if len(concepts) > 1 else []
 
-    def _sites(self, draft: Draft) -> dict[Entity, list[Entity]]:
-        sites = defaultdict(list)
-        for relation in draft.doc.relations:
-            if relation.label == "Location_of" and not relation.tail.contains(relation.head):
-                sites[relation.tail].append(relation.head)
-        return sites
 
-    def _site(self, tokens: Tokens, sites: list[Entity]) -> Stems:
-        """The words of a mention's site, with its side. Of several sites, the first, which is mostly the widest."""
-        if not sites:
-            return ()
-        sides = (stem for stem in self._beside(tokens, sites[0]) if stem in self._wording.sides)
-        return (*self._wording.stems(sites[0].expansion or sites[0].surface), *sides)
-
-    def _beside(self, tokens: Tokens, entity: Entity) -> Stems:
-        """The run of sides, sites, stages and modifiers on either hand of a mention, within its clause."""
-        first, stop = tokens.covering(entity.start, entity.end)
-        return self._wording.reduce(self._after(tokens, stop)) + self._wording.reduce(self._before(tokens, first))
-
-    def _after(self, tokens: Tokens, stop: int) -> Stems:
-        wording, forms = self._wording, list[str]()
-        for place in range(stop, min(stop + _REACH_AFTER, len(tokens))):
-            form = wording.form(tokens.keys[place])
-            is_grade = bool(forms) and (
-                wording.grades(forms[-1]) or (forms[-1].isdigit() and tokens.gaps[place] == Gap.NONE)
-            )
-            if tokens.gaps[place] > Gap.WRAP or not (wording.qualifies(form) or (is_grade and _GRADE.fullmatch(form))):
-                break
-            forms.append(form)
-        return tuple(forms)
-
-    def _before(self, tokens: Tokens, first: int) -> Stems:
-        forms = list[str]()
-        for place in range(first - 1, max(first - 1 - _REACH_BEFORE, -1), -1):
-            form = self._wording.form(tokens.keys[place])
-            if tokens.gaps[place + 1] > Gap.WRAP or not self._wording.qualifies(form):
-                break
-            forms.insert(0, form)
-        return tuple(forms)
+def _unnamed(entities: list[Entity]) -> Iterator[Entity]:
+    """Findings that no disorder or procedure covers, and what has a label of the user's."""
+    reached = 0
+    for entity in sorted(entities, key=lambda entity: (entity.start, entity.label not in _NAMED)):
+        if entity.label in _NAMED:
+            reached = max(reached, entity.end)
+        elif entity.label not in SCHEME or (entity.label in _MIXED and reached < entity.end):
+            yield entity

@@ -3,9 +3,8 @@
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
-from medner.coding.codebook.book import ICD10CM
-from medner.coding.codebook.ranking import CATEGORY
 from medner.coding.codebook.shelf import Shelf
+from medner.coding.codebook.systems import CATEGORY, ICD10CM
 
 
 def is_under(code: str, other: str) -> bool:
@@ -59,6 +58,6 @@ class Families:
             return list(general)
         if not choice:
             return []
-        own = book.refined(choice.code, self._shelf.wording.stems(term), choice.source)
+        own = book.refined(choice.code, self._shelf.wording.stems(term), choice.is_listed)
         kinds = {code for has, code in self._listed if code[:CATEGORY] == own[:CATEGORY] and stems <= has}
         return sorted({finer for code in {own, *kinds} for finer in book.refine.all_finer(code)})

@@ -5,91 +5,86 @@ from __future__ import annotations
 import json
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from medner.coding.codebook.search import Search
+from medner.coding.codebook.reading import Reading
+from medner.coding.codebook.systems import CATEGORY
+from medner.coding.codebook.terms import Term, Terms
 from medner.coding.codebook.vectors import Source
-from medner.coding.codebook.wording import DENIED, Stems, Wording
+from medner.coding.codebook.wording import DENIED
 
-CATEGORY = 3  # characters of an ICD-10 code
 _SOURCES = tuple(map(int, Source))
 _MODIFIER_WEIGHT = 0.3  # of what its rarity would give it
-_MOST_DESCRIBED = 8  # codes; more with an encoder, where time matters less
-
-
-class Reading:
-    """A mention's stems by the part that they play."""
-
-    def __init__(self, stems: Stems, wording: Wording, search: Search, misspelt: bool) -> None:
-        self.stems, self.said, self.misspelt = stems, frozenset(stems), misspelt
-        self.content = [stem for stem in stems if stem not in wording.modifiers and stem not in wording.breaks]
-        self.weights = {stem: search.weight(stem) * (1 if stem in self.content else _MODIFIER_WEIGHT) for stem in stems}
-        self.total = sum(self.weights.values())
-        self.head = next((stem for stem in self.content if stem not in wording.sites), stems[0])
-        later = stems[stems.index(self.head) + 1 :]
-        opener = next((stem for stem in later if stem in wording.breaks or stem.startswith(DENIED)), None)
-        self.first_clause = frozenset(stems[: stems.index(opener)] if opener else stems).intersection(self.content)
+_HEADLESS = 0.6  # of the closeness, for a term that lacks the mention's head
+_MOST_DESCRIBED, _MOST_WITH_ENCODER = 8, 24  # codes
 
 
 class Match(NamedTuple):
-    """A vector beside a mention."""
+    """A term beside a mention."""
 
     closeness: float
-    row: int
-    stems: frozenset[str]
+    term: Term
     shared: float  # the weight of the stems that both have
-    extra: float  # and of those that only the vector has
+    extra: float  # and of those that only the term has
 
 
 class Described(NamedTuple):
-    match: Match  # the closest of a code's vectors
+    term: Term  # the closest of a code's terms
     features: list[float]
 
 
-@dataclass(frozen=True)
-class Describer:
-    search: Search
-    wording: Wording
+class _Weighed(NamedTuple):
+    """A mention, with the weight of each of its stems."""
 
-    def __call__(self, mention: Reading, rows: Iterable[int], cosines: NDArray[np.float32] | None) -> list[Described]:
-        # The lists' vectors have the last rows, and the best names.
-        matches = sorted((self._match(mention, row, cosines) for row in rows), key=lambda m: (-m.closeness, -m.row))
+    reading: Reading
+    weights: dict[str, float]
+    total: float
+
+
+class Describer:
+    """The features of each code that a mention's candidate terms have, the closest code first."""
+
+    def __init__(self, terms: Terms) -> None:
+        self._weight, self._wording = terms.search.weight, terms.wording
+
+    def __call__(
+        self, reading: Reading, terms: Iterable[Term], cosines: NDArray[np.float32] | None = None
+    ) -> list[Described]:
+        weights = {s: self._weight(s) * (1 if s in reading.content else _MODIFIER_WEIGHT) for s in reading.stems}
+        mention = _Weighed(reading, weights, sum(weights.values()))
+        # The lists' terms have the last rows, and the best names.
+        matches = [self._match(mention, term, cosines) for term in terms]
         by_code: defaultdict[str, list[Match]] = defaultdict(list)
-        for match in matches:
-            by_code[self.search.vectors.codes[match.row]].append(match)
-        votes: defaultdict[str, float] = defaultdict(float)
-        for code, found in by_code.items():
-            votes[code[:CATEGORY]] += found[0].closeness ** 3 + 1e-9
-        all_votes, described = sum(votes.values()), []
-        for place, (code, found) in enumerate(list(by_code.items())[: _MOST_DESCRIBED * (1 if cosines is None else 3)]):
-            rival = next((other[0].closeness for other in by_code.values() if other is not found), 0.0)
-            standing = [found[0].closeness - rival, 1 / (1 + place), votes[code[:CATEGORY]] / all_votes]
-            features = self._of_match(mention, found[0]) + self._of_code(mention, found) + standing
-            if cosines is not None:
-                near = max(cosines[match.row] for match in found)
-                features += [cosines[found[0].row], near, cosines[[m.row for m in matches]].max() - near]
-            described.append(Described(found[0], features))
+        for match in sorted(matches, key=lambda match: (-match.closeness, -match.term.row)):
+            by_code[match.term.code].append(match)
+        codes = list(by_code.values())[: _MOST_DESCRIBED if cosines is None else _MOST_WITH_ENCODER]
+        described = [
+            Described(found[0].term, self._of_match(mention, found[0]) + self._of_code(mention, found) + standing)
+            for found, standing in zip(codes, _standings([found[0] for found in codes]), strict=True)
+        ]
+        if cosines is not None and codes:
+            for item, nearness in zip(described, _nearness(codes, cosines), strict=True):
+                item.features.extend(nearness)
         return described
 
-    def _match(self, mention: Reading, row: int, cosines: NDArray[np.float32] | None) -> Match:
-        stems, weight = self.search.stems(row), self.search.weight
-        shared = math.fsum([mention.weights[stem] for stem in stems & mention.said])
-        extra = math.fsum([weight(stem) for stem in stems - mention.said])
-        closeness = shared / (mention.total + extra) * (1 if mention.head in stems else 0.6)
+    def _match(self, mention: _Weighed, term: Term, cosines: NDArray[np.float32] | None) -> Match:
+        reading = mention.reading
+        shared = math.fsum([mention.weights[stem] for stem in term.stems & reading.said])
+        extra = math.fsum(map(self._weight, term.stems - reading.said))
+        closeness = shared / (mention.total + extra) * (1 if reading.head in term.stems else _HEADLESS)
         if cosines is not None:
-            closeness = (closeness + max(float(cosines[row]), 0) ** 2) / 2
-        return Match(closeness, row, stems, shared, extra)
+            closeness = (closeness + max(cosines.item(term.row), 0) ** 2) / 2
+        return Match(closeness, term, shared, extra)
 
-    def _of_match(self, mention: Reading, match: Match) -> list[float]:
-        wording, stems = self.wording, match.stems
-        left = [stem for stem in mention.content if stem not in stems]
-        extra, kept = stems - mention.said, len(mention.content) - len(left)
+    def _of_match(self, mention: _Weighed, match: Match) -> list[float]:
+        wording, reading, stems = self._wording, mention.reading, match.term.stems
+        left = [stem for stem in reading.content if stem not in stems]
+        extra, kept, content = stems - reading.said, len(reading.content) - len(left), stems - wording.modifiers
         return [
             match.closeness,
             match.shared / mention.total,
@@ -104,35 +99,53 @@ class Describer:
             max([mention.weights[stem] for stem in left], default=0) / 10,
             not wording.sites.isdisjoint(left),
             not wording.heads.isdisjoint(left),
-            any(stem.startswith(DENIED) for stem in (*left, *extra)),
-            mention.head in stems,
-            mention.head in wording.heads,
-            mention.first_clause <= stems,
-            not stems.isdisjoint(mention.said - mention.first_clause - wording.modifiers),
-            stems.issuperset(mention.content[:kept]),
-            stems - wording.modifiers <= wording.heads,
-            stems - wording.modifiers <= wording.sites,
+            DENIED in "".join([*left, *extra]),
+            reading.head in stems,
+            reading.head in wording.heads,
+            reading.first_clause <= stems,
+            not content.isdisjoint(reading.said - reading.first_clause),
+            stems.issuperset(reading.content[:kept]),
+            content <= wording.heads,
+            content <= wording.sites,
             len(stems) == 1,
-            min(len(mention.content), 8) / 4,
-            mention.misspelt,
+            min(len(reading.content), 8) / 4,
+            reading.misspelt,
         ]
 
-    def _of_code(self, mention: Reading, found: Sequence[Match]) -> list[float]:
-        vectors = self.search.vectors
-        closest = [match.row for match in found if match.stems == found[0].stems]
-        sources = {vectors.sources.item(row) for row in closest}
-        uses, seen = (sum([column.item(row) for row in closest]) for column in (vectors.uses, vectors.seen))
-        pooled = mention.said.intersection(frozenset().union(*[match.stems for match in found]))
+    def _of_code(self, mention: _Weighed, found: Sequence[Match]) -> list[float]:
+        terms = [match.term for match in found]
+        closest = [term for term in terms if term.stems == terms[0].stems]
+        sources = {term.source for term in closest}
+        uses, seen = sum([term.uses for term in closest]), sum([term.seen for term in closest])
+        pooled = mention.reading.said & frozenset().union(*[term.stems for term in terms])
         return [
             *[source in sources for source in _SOURCES],
             math.log1p(uses) / 2,
             (uses + 0.5) / (seen + 0.5),
             math.log(len(found)),
-            math.log1p(sum([vectors.uses.item(match.row) for match in found])) / 2,
+            math.log1p(sum([term.uses for term in terms])) / 2,
             math.fsum([mention.weights[stem] for stem in pooled]) / mention.total,
             found[1].closeness if len(found) > 1 else 0.0,
             max([match.closeness for match in found if not match.extra], default=0.0),
         ]
+
+
+def _standings(closest: Sequence[Match]) -> Iterator[list[float]]:
+    """For each code's closest match: its lead over the best other, its place, and its category's share of them all."""
+    votes: defaultdict[str, float] = defaultdict(float)
+    for match in closest:
+        votes[match.term.code[:CATEGORY]] += match.closeness**3 + 1e-9
+    total, second = sum(votes.values()), closest[1].closeness if len(closest) > 1 else 0.0
+    for place, match in enumerate(closest):
+        rival = closest[0].closeness if place else second
+        yield [match.closeness - rival, 1 / (1 + place), votes[match.term.code[:CATEGORY]] / total]
+
+
+def _nearness(codes: Sequence[Sequence[Match]], cosines: NDArray[np.float32]) -> list[list[float]]:
+    """For each code: the cosine of its closest term, that of its nearest, and how far that is behind the best."""
+    nearest = [max([cosines.item(match.term.row) for match in found]) for found in codes]
+    best = max(nearest)
+    return [[cosines.item(found[0].term.row), near, best - near] for found, near in zip(codes, nearest, strict=True)]
 
 
 class Ranker:

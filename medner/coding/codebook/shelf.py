@@ -4,11 +4,15 @@ import gzip
 from functools import cache, cached_property
 from pathlib import Path
 
-from medner.coding.codebook.book import ICD10CM, ICD10PCS, SNOMEDCT, Codebook
+from medner.coding.codebook.book import Codebook
 from medner.coding.codebook.lists import Listed, load_readings, read_lists
 from medner.coding.codebook.ranking import Ranker
 from medner.coding.codebook.refinement import Refinement
 from medner.coding.codebook.search import DenseSearch
+from medner.coding.codebook.snomed import SnomedBook, WideSearch
+from medner.coding.codebook.systems import ICD10CM, ICD10PCS, SNOMEDCT
+from medner.coding.codebook.terms import Terms
+from medner.coding.codebook.usage import Usage
 from medner.coding.codebook.vectors import Vectors
 from medner.coding.codebook.wording import Wording
 from medner.coding.linking.dense import GramEncoder
@@ -17,7 +21,7 @@ from medner.document import Concept
 
 RANKERS = "rankers.json"  # beside the languages' folders: no feature depends on the language
 WIDE = "SNOMEDCT, with the encoder"
-ENCODER, READINGS, EQUIVALENTS = "encoder.npy", "readings.tsv.gz", "equivalents.tsv"
+ENCODER, READINGS, EQUIVALENTS, USAGE = "encoder.npy", "readings.tsv.gz", "equivalents.tsv", "usage.tsv"
 _REAL_WORDS = "words/forms.txt.gz"  # beside the weights, whose licence it has
 _LISTS = {ICD10CM: "problems", ICD10PCS: "procedures"}
 
@@ -27,7 +31,7 @@ class Shelf:
         self.lexicons, self.wording, self.guard = lexicons, wording, guard
         self.folder, self._lists = language / "codebooks", language / "terms"
         self.real_words_path = language / _REAL_WORDS
-        self.listed, self.book, self.wide = cache(self._read_lists), cache(self._open), cache(self._widen)
+        self.listed, self.book = cache(self._read_lists), cache(self._open)
 
     def vectors_path(self, system: str) -> Path:
         return self.folder / f"{system.lower()}.npz"
@@ -39,12 +43,24 @@ class Shelf:
         path = self.vectors_path(system)
         return Vectors.load(path) if path.exists() else Vectors.of([])
 
-    def _widen(self) -> tuple[DenseSearch, Ranker] | tuple[()]:
-        """What finds a SNOMED CT concept that shares no word with a mention, and the ranker for that."""
+    def _terms(self, system: str) -> Terms:
+        return Terms(self.learned(system), self.listed(system), self.wording, self.guard, self.is_word)
+
+    @cached_property
+    def snomed(self) -> SnomedBook:
+        return SnomedBook(self._terms(SNOMEDCT))
+
+    @cached_property
+    def wide(self) -> WideSearch | None:
+        """None, for a language without an encoder."""
         if not (self.folder / ENCODER).exists():
-            return ()
-        encode = GramEncoder.stored(self.folder / ENCODER)
-        return DenseSearch(self.book(SNOMEDCT).search, encode), Ranker.load(self.lexicons / RANKERS, WIDE)
+            return None
+        terms, encode = self.snomed.terms, GramEncoder.stored(self.folder / ENCODER)
+        return WideSearch(terms, DenseSearch(terms.search, encode), Ranker.load(self.lexicons / RANKERS, WIDE))
+
+    @cached_property
+    def usage(self) -> Usage:
+        return Usage.load(self.folder / USAGE)
 
     @cached_property
     def _equivalents(self) -> dict[str, Concept]:
@@ -75,5 +91,4 @@ class Shelf:
     def _open(self, system: str) -> Codebook:
         ranker = Ranker.load(self.lexicons / RANKERS, system)
         refine = Refinement.load(self.steps_path(system), self.wording)
-        learned, listed = self.learned(system), self.listed(system)
-        return Codebook(system, learned, listed, self.wording, self.guard, ranker, refine, self.is_word)
+        return Codebook(system, self._terms(system), ranker, refine)

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from medner.coding.codebook.book import ICD10CM, ICD10PCS, SNOMEDCT
+from medner.coding.codebook.choosing import SURE
 from medner.coding.codebook.shelf import Shelf
+from medner.coding.codebook.systems import ICD10CM, ICD10PCS, SNOMEDCT
 from medner.document import Concept
 from medner.labels import SYMPTOM
 
@@ -20,15 +21,29 @@ class Suggestions:
 
     def candidates(self, mention: str, label: str | None) -> Iterator[tuple[Concept, bool]]:
         """Each candidate, and whether it is sure enough to use unreviewed."""
-        procedure, stems = _FOR_PROCEDURES.get(label or ""), self.shelf.wording.stems(mention)
+        procedure = _FOR_PROCEDURES.get(label or "")
         for system in self.systems:
-            if (system, procedure) in ((ICD10CM, True), (ICD10PCS, False)):
-                continue
-            book = self.shelf.book(system)
-            for choice in book.choices(stems, *self.shelf.wide()) if system == SNOMEDCT else book.choices(stems):
-                if system != SNOMEDCT or procedure in (None, choice.procedure):
-                    sure = book.is_sure(choice) and not book.is_vague(choice, stems)
-                    yield book.concept(choice, mention, stems), sure
+            if system == SNOMEDCT:
+                yield from self._in_snomed(mention, procedure)
+            elif procedure in (None, system == ICD10PCS):
+                yield from self._classified(mention, system)
+
+    def _classified(self, mention: str, system: str) -> Iterator[tuple[Concept, bool]]:
+        book, wording = self.shelf.book(system), self.shelf.wording
+        stems = wording.stems(mention)
+        says_enough = not (wording.is_vague(stems) or wording.is_uncoded(stems))
+        for choice in book.chooser.choices(stems):
+            yield book.concept(choice, mention, stems), says_enough and book.chooser.is_sure(choice)
+
+    def _in_snomed(self, mention: str, procedure: bool | None) -> Iterator[tuple[Concept, bool]]:
+        book, wide, stems = self.shelf.snomed, self.shelf.wide, self.shelf.wording.stems(mention)
+        if not wide:
+            yield from ((concept, True) for concept in filter(None, [book(mention, bool(procedure))]))
+            return
+        for term, chance in wide(stems):
+            if procedure in (None, term.procedure):
+                concept = Concept(SNOMEDCT, term.code, term.name or " ".join(mention.split()), round(chance, 3))
+                yield concept, chance >= SURE and not book.is_too_specific(term, stems)
 
     def is_bare(self, mention: str) -> bool:
         """Whether it is only a head word, such as "insuficiencia"."""

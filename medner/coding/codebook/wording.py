@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -36,6 +36,7 @@ class Wording:
             for word in (name, *words)
         }
         self.stems = lru_cache(maxsize=1 << 15)(self._stems)
+        self.reduce_run = lru_cache(maxsize=1 << 13)(self.reduce)  # runs of modifiers repeat
         self.form = lru_cache(maxsize=1 << 16)(self._form)
         self._chunk = lru_cache(maxsize=1 << 16)(self._forms_of_chunk)
         self._negators = {form for word in settings["negators"] for form in self.forms(word)}
@@ -55,9 +56,10 @@ class Wording:
         self.sides = self._stem_set(settings["sides"].values())
         self.both_sides = self.stems(settings["sides"]["both"])[0]
         self._graders = {form for word in settings["graded"] for form in self.forms(word)}
-        self._qualifiers = self.sites | self.sides | self._stem_set(settings["beside"])
         self.qualifies = lru_cache(maxsize=1 << 15)(self._qualifies)
         self.vague, self.only_alone = self._stem_set(settings["vague"]), self._stem_set(settings["only_alone"])
+        self._uncoded = {frozenset(self.stems(term)) for term in settings.get("uncoded", ())}
+        self.beside = self.sites | self.sides | self._stem_set(settings["beside"])
         joiners = (rf"\s{word}\s" if word.isalpha() else re.escape(word) for word in settings["conjunctions"])
         self._conjunction = re.compile("|".join(joiners), re.IGNORECASE)
         self.conjunctions = frozenset(map(phrase_key, settings["conjunctions"]))
@@ -117,7 +119,7 @@ class Wording:
 
     def _qualifies(self, form: str) -> bool:
         """Whether the word may stand in a run of modifiers beside a mention."""
-        return form.isalnum() and form not in self._negators and self._qualifiers.issuperset(self.reduce((form,)))
+        return form.isalnum() and form not in self._negators and self.beside.issuperset(self.reduce((form,)))
 
     @property
     def known_forms(self) -> frozenset[str]:
@@ -132,16 +134,29 @@ class Wording:
         return form in self._negators
 
     def without_modifiers(self, stems: Iterable[str]) -> Stems:
-        return tuple(stem for stem in stems if stem not in self.modifiers)
+        return tuple([stem for stem in stems if stem not in self.modifiers])
 
     def is_bare(self, stems: Iterable[str]) -> bool:
         """Whether they are no more than a head word and its modifiers, as "insuficiencia leve" is."""
         content = self.without_modifiers(stems)
         return len(content) <= 1 and self.heads.issuperset(content)
 
+    def is_vague(self, stems: Stems) -> bool:
+        """Whether they say too little for any code of a classification, as "masa sólida" does."""
+        return self.vague.issuperset(self.classified(self.without_modifiers(stems)))
+
+    def is_only_alone(self, stems: Collection[str]) -> bool:
+        """Whether they are a word that names a disease only where nothing but modifiers goes with it."""
+        return not self.only_alone.isdisjoint(stems) and len(self.without_modifiers(stems)) == 1
+
+    def is_uncoded(self, stems: Stems) -> bool:
+        """Whether the language lists them, with or without modifiers, as no diagnosis."""
+        return frozenset(stems) in self._uncoded or frozenset(stems) - self.modifiers in self._uncoded
+
     def widened(self, stems: Stems) -> list[Stems]:
         """The mention with one word in turn, and then all, made more general: a pain in the calf is one in the leg."""
-        narrow = [stem for stem in stems if stem in self._wider]
+        if not (narrow := [stem for stem in stems if stem in self._wider]):
+            return []
         choices = [{stem} for stem in narrow] + ([set(narrow)] if len(narrow) > 1 else [])
         return [
             tuple(dict.fromkeys(new for stem in stems for new in (self._wider[stem] if stem in chosen else (stem,))))

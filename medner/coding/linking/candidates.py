@@ -41,30 +41,33 @@ class Retriever:
     def __init__(self, store: Store, guard: Guard, dense: DenseIndex) -> None:
         self.store, self._guard, self._dense = store, guard, dense
         self._corrected = lru_cache(maxsize=1 << 15)(self._correct)
+        self._words_starting = lru_cache(maxsize=1 << 10)(store.words_starting)
 
     def close(self, mention: str) -> list[Candidate]:
         """Terms that are the mention, but for spelling. Fast enough for every entity of a document."""
-        key, store = phrase_key(mention), self.store
-        loose = store.loosen(key)
-        found = [
-            Candidate(hit, MatchKind.EXACT if hit.key == key else MatchKind.LOOSE)
-            for hit in store.with_loose_key(loose)
-        ]
-        if not found:
-            stems = loose.split()
-            mended = list(map(self._corrected, stems))
-            if mended != stems:
-                # One letter can be all that tells two drugs apart.
-                hits = store.with_loose_key(" ".join(sorted(mended) if stems == sorted(stems) else mended))
-                found = [Candidate(hit, MatchKind.TYPO) for hit in hits if "CHEM" not in hit.labels]
+        loose = self.store.loosen(key := phrase_key(mention))
+        hits = self.store.with_loose_key(loose)
+        found = [Candidate(hit, MatchKind.EXACT if hit.key == key else MatchKind.LOOSE) for hit in hits]
+        found = found or self._misspelt(loose)
         # A lone word in lower case is not the abbreviation that it spells ("se", "ela"), unless annotators said so.
-        if mention.islower():
+        if found and mention.islower():
             found = [item for item in found if item.hit.uses or not is_abbreviation(item.hit.term)]
-        return self._unopposed(key, found)
+        return found and self._unopposed(key, found)
+
+    def _misspelt(self, loose: str) -> list[Candidate]:
+        stems = loose.split()
+        mended = list(map(self._corrected, stems))
+        if mended == stems:
+            return []
+        hits = self.store.with_loose_key(" ".join(sorted(mended) if stems == sorted(stems) else mended))
+        # One letter can be all that tells two drugs apart.
+        return [Candidate(hit, MatchKind.TYPO) for hit in hits if "CHEM" not in hit.labels]
 
     def wide(self, mention: str) -> list[Candidate]:
         """`close`, and the most similar terms."""
         key, found = phrase_key(mention), self.close(mention)
+        if not key:
+            return []
         counts, grams = self._gram_counts, _grams(key)
         rarest: list[str] = []
         postings = 0
@@ -88,9 +91,10 @@ class Retriever:
         return found + self._unopposed(key, similar)
 
     def _unopposed(self, key: str, found: list[Candidate]) -> list[Candidate]:
-        words = self.store.loosen.words
-        others = {item.hit.key for item in found} - {key}
-        opposed = {other for other in others if self._guard.opposed(words(key), words(other))}
+        if not (others := {item.hit.key for item in found} - {key}):
+            return found
+        words, ours = self.store.loosen.words, self.store.loosen.words(key)
+        opposed = {other for other in others if self._guard.opposed(ours, words(other))}
         return [item for item in found if item.hit.key not in opposed]
 
     def _correct(self, stem: str) -> str:
@@ -100,14 +104,12 @@ class Retriever:
         """
         if len(stem) < _SHORTEST_CORRECTED or not stem.isalpha():
             return stem
-        near = [
-            word
-            for word, *_ in process.extract(
-                stem, self.store.words_starting(stem[:3]), scorer=OSA.distance, score_cutoff=1
-            )
-        ]
+        alike = self._words_starting(stem[:3])
+        if stem in alike:
+            return stem
+        near = [word for word, _, _ in process.extract(stem, alike, scorer=OSA.distance, score_cutoff=1)]
         slips = [word for word in near if len(word) != len(stem) or sorted(word) == sorted(stem)]
-        return slips[0] if len(slips) == 1 and stem not in near else stem
+        return slips[0] if len(slips) == 1 else stem
 
     @cached_property
     def _gram_counts(self) -> dict[str, int]:

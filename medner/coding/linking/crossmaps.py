@@ -43,6 +43,13 @@ class CrossMapper:
         """The concept, or if its system was not asked for, its equals in those that were."""
         return [concept] if not self._systems or concept.system.lower() in self._systems else self.completed([concept])
 
+    def with_omop(self, concepts: list[Concept]) -> list[Concept]:
+        """Those that were asked for, and the OMOP concepts of the first that has any."""
+        if not (self._mapping or self._systems):
+            return concepts
+        equals = ([found for found in self.completed([concept]) if found.system == "OMOP"] for concept in concepts)
+        return [concept for concept in concepts if self.wants(concept.system)] + next(filter(None, equals), [])
+
     def completed(self, concepts: list[Concept]) -> list[Concept]:
         if not (self._mapping or self._systems):
             return concepts

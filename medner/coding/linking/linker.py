@@ -39,7 +39,7 @@ class Link:
 
 def scaled(concept: Concept, chance: float) -> Concept:
     """A concept that was reached by way of another, which had this chance."""
-    return replace(concept, score=round(concept.score * chance, 3))
+    return Concept(concept.system, concept.code, concept.name, round(concept.score * chance, 3), concept.type)
 
 
 class Linker:
@@ -58,6 +58,8 @@ class Linker:
         self._codebooks = codebooks
         self._retrievers, self._ranker, self._mapper = retrievers, ranker, mapper
         self._scored = lru_cache(maxsize=1 << 15)(self._score)
+        self.settled = lru_cache(maxsize=1 << 15)(self._settled)
+        self.of_name = lru_cache(maxsize=1 << 15)(self._of_name)
 
     def __call__(self, mention: str, label: str | None = None, top: int = 5) -> Link:
         if not isinstance(mention, str):
@@ -113,7 +115,7 @@ class Linker:
             concepts += [item.concept for item in scored if self._accepts(item) and item.concept.system not in settled]
         return concepts
 
-    def of_name(self, name: str, label: str) -> list[Concept]:
+    def _of_name(self, name: str, label: str) -> list[Concept]:
         """The codes of a concept's plain name, or else of that name without its modifiers."""
         found = self._of_exact_name(name, label)
         return found or (self._of_exact_name(self._codebooks.unmodified(name), label) if self._codebooks else [])
@@ -123,15 +125,18 @@ class Linker:
         possible = {item.concept.code for r in self._retrievers for item in self._scored(r, expansion, label, False)}
         return [concept for concept in self.accepted(short, label) if concept.code in possible] if possible else []
 
-    def is_ambiguous(self, mention: str, label: str) -> bool:
-        return any(len(self._scored(retriever, mention, label, False)) > 1 for retriever in self._retrievers)
+    def _settled(self, mention: str, label: str) -> list[Concept] | None:
+        """A mention's codes, or None if it has several meanings, among which its document may decide."""
+        senses = max([len(self._scored(retriever, mention, label, False)) for retriever in self._retrievers], default=0)
+        return [] if senses == 0 else self.accepted(mention, label) if senses == 1 else None
 
     def check_systems(self, others: Iterable[str] = ()) -> None:
         """Refuse a system that was asked for, if it is in no store and not among the `others`."""
         self._mapper.check(others)
 
-    def gives(self, system: str) -> bool:
-        return self._mapper.wants(system)
+    def shown(self, coded: list[Concept]) -> list[Concept]:
+        """Those of a coder's codes that were asked for, with their equals in the warehouse's vocabularies."""
+        return self._mapper.with_omop(coded)
 
     def mapped(self, concepts: list[Concept]) -> list[Concept]:
         return self._mapper.completed(concepts)
@@ -147,11 +152,10 @@ class Linker:
 
     def _score(self, retriever: Retriever, mention: str, label: str | None, wide: bool) -> list[_Scored]:
         """One store's concepts for a mention, best first."""
-        store, key = retriever.store, phrase_key(mention[: LONGEST_TERM + 1])
-        if not key or len(mention) > LONGEST_TERM:
+        search = retriever.wide if wide else retriever.close
+        if len(mention) > LONGEST_TERM or not (found := search(mention)):
             return []
-        found = retriever.wide(mention) if wide else retriever.close(mention)
-        weights = self._ranker["weights"]
+        store, key, weights = retriever.store, phrase_key(mention), self._ranker["weights"]
         scored = []
         for (hit, step, *_), features in describe(key, label, found, store.loosen):
             # The user's own term means what the user says, even if that is two things.

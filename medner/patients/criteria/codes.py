@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from medner.coding.codebook.book import ICD10CM, ICD10PCS, SNOMEDCT
+from medner.coding.codebook.systems import ICD10CM, ICD10PCS, SNOMEDCT
 from medner.coding.terminology.rows import system_name
 from medner.coding.terminology.store import Store
 from medner.errors import MednerError

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from rapidfuzz import fuzz, process
 
-from medner.coding.codebook.book import ICD10CM, ICD10PCS, SNOMEDCT
+from medner.coding.codebook.systems import ICD10CM, ICD10PCS
 from medner.coding.linking.linker import Linker
 from medner.coding.medicines import lists
 from medner.coding.medicines.lists import WORD, key_of
@@ -188,9 +188,9 @@ class CriterionReader:
         return None
 
     def _procedure(self, term: str) -> Alternative | None:
-        book, snomed = self._shelf.book(ICD10PCS), self._shelf.book(SNOMEDCT)
+        book, snomed = self._shelf.book(ICD10PCS), self._shelf.snomed
         listed = book(term) if book.whole(term) else None
-        is_one = any(snomed.search.vectors.procedures[row] for row in snomed.search.exact(snomed.wording.stems(term)))
+        is_one = any(found.procedure for found in snomed.terms.exact(book.wording.stems(term)))
         concept = snomed(term, procedure=True) if is_one else None
         if not (listed or concept) or self._thresholds.analytes(term):
             return None

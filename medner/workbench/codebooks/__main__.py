@@ -15,22 +15,26 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from medner.coding.codebook.book import ICD10CM, ICD10PCS, SNOMEDCT, Codebook
+from medner.coding.codebook.book import Codebook
 from medner.coding.codebook.lists import Listed, save_readings
 from medner.coding.codebook.ranking import Ranker
-from medner.coding.codebook.refinement import Refinement
 from medner.coding.codebook.search import DenseSearch
-from medner.coding.codebook.shelf import ENCODER, EQUIVALENTS, RANKERS, READINGS, WIDE, Shelf
+from medner.coding.codebook.shelf import ENCODER, EQUIVALENTS, RANKERS, READINGS, USAGE, WIDE, Shelf
+from medner.coding.codebook.snomed import WideSearch
+from medner.coding.codebook.systems import ICD10CM, ICD10PCS, SNOMEDCT
+from medner.coding.codebook.terms import Terms
+from medner.coding.codebook.usage import Usage
 from medner.coding.codebook.vectors import Source, Vector, Vectors
 from medner.coding.linking.dense import GramEncoder
 from medner.coding.terminology.library import DEFAULT
 from medner.coding.terminology.store import Hit
 from medner.pipeline.lexicons import open_lexicons, shelf
 from medner.workbench.codebooks import sources
-from medner.workbench.codebooks.fitting import Example, Question, examples, fit
-from medner.workbench.codebooks.learning import Classification, snomed_vectors
+from medner.workbench.codebooks.fitting import Example, Question, examples, fit, wide_examples
+from medner.workbench.codebooks.learning import Classification, borrowed, snomed_vectors
 from medner.workbench.codebooks.sources import Coded
 from medner.workbench.codebooks.tables import write_steps
+from medner.workbench.codebooks.usage import cases_with, shares
 from medner.workbench.training.synonyms import tune_on_synonyms
 
 _FOLDS, _ENCODED_FOLDS = 5, 2
@@ -70,6 +74,10 @@ class Maker:
         return list(sources.ontology_terms(self.data, SNOMEDCT, self.lang))
 
     @cached_property
+    def _english_ontology(self) -> list[tuple[str, str]]:
+        return list(sources.ontology_terms(self.data, SNOMEDCT, "en")) if self.lang != "en" else []
+
+    @cached_property
     def _lexicon_terms(self) -> list[Hit]:
         [store] = open_lexicons(self.lang, [DEFAULT])
         return store.with_keys(store.keys())
@@ -82,7 +90,8 @@ class Maker:
         linked = [mention for mention in mentions if mention.system == SNOMEDCT]
         if system == SNOMEDCT:
             lists = {False: self.shelf.listed(ICD10CM), True: self.shelf.listed(ICD10PCS)}
-            return snomed_vectors(linked, self.ontology, lists, wording)
+            own = snomed_vectors(linked, self.ontology, lists, wording)
+            return own + borrowed(self._english_ontology, own, wording)
         classification = self.classifications[system]
         learned = classification.mined(mentions) + classification.described
         written = [
@@ -103,6 +112,19 @@ class Maker:
         for system, classification in self.classifications.items():
             write_steps(self.shelf.steps_path(system), classification.steps)
 
+    def usage(self) -> Usage:
+        """It needs the codebooks that `write` and the rankers make."""
+        wording, coded = self.shelf.wording, defaultdict(set)
+        texts = {case: wording.forms(text) for case, text in sources.cases(self.data, "train")}
+        for mention in self.coded:
+            coded[mention.code].add(mention.document)
+        mentioned = {}
+        for system in (ICD10CM, ICD10PCS):
+            marked = (m for m in self.coded if m.procedure == (system == ICD10PCS))
+            spellings = [item.term for item in self.shelf.listed(system)] + [m.text for m in marked]
+            mentioned |= cases_with(self.shelf.book(system), spellings, texts)
+        return Usage(shares(mentioned, coded))
+
     def _equivalents(self) -> Iterator[str]:
         """Each listed name that the ontologies give one code in the system of the language's lexicon."""
         system, codes = _LEXICON_SYSTEM[self.lang], defaultdict(set)
@@ -112,12 +134,12 @@ class Maker:
             if len(found := codes[frozenset(self.shelf.wording.stems(name))]) == 1:
                 yield f"{name}\t{system}\t{min(found)}\n"
 
+    def terms(self, system: str, fold: int) -> Terms:
+        vectors = Vectors.of(self.vectors(system, fold), self.shelf.learned(system).vocabulary)
+        return Terms(vectors, self.listed(system, fold), self.shelf.wording, self.shelf.guard, self.shelf.is_word)
+
     def book(self, system: str, fold: int) -> Codebook:
-        wording, learned = self.shelf.wording, self.shelf.learned(system)
-        refine = Refinement({}, wording) if system == SNOMEDCT else self.classifications[system].refinement
-        vectors = Vectors.of(self.vectors(system, fold), learned.vocabulary)
-        listed, guard = self.listed(system, fold), self.shelf.guard
-        return Codebook(system, vectors, listed, wording, guard, _NO_RANKER, refine, self.shelf.is_word)
+        return Codebook(system, self.terms(system, fold), _NO_RANKER, self.classifications[system].refinement)
 
     def questions(self, system: str, fold: int) -> Iterator[Question]:
         held_out = [m for m in self.coded if m.system == system and _fold(m.document) == fold]
@@ -158,9 +180,9 @@ class Maker:
 
     def wide_examples(self) -> Iterator[Example]:
         for fold in range(_ENCODED_FOLDS):
-            book, table = self.book(SNOMEDCT, fold), self.encoder(fold)
-            dense = DenseSearch(book.search, GramEncoder(table.view))
-            yield from examples(book, self.questions(SNOMEDCT, fold), dense)
+            terms, table = self.terms(SNOMEDCT, fold), self.encoder(fold)
+            search = WideSearch(terms, DenseSearch(terms.search, GramEncoder(table.view)), _NO_RANKER)
+            yield from wide_examples(search, self.shelf.wording, self.questions(SNOMEDCT, fold))
 
 
 def _outermost(evidence: Sequence[Coded]) -> set[str]:
@@ -187,12 +209,11 @@ def main() -> None:
         if options.encoders:
             np.save(maker.shelf.folder / ENCODER, maker.encoder())
         if lang == "es":
-            layers = {
-                system: fit(maker.examples(system)) for system in (ICD10CM, ICD10PCS, SNOMEDCT) if options.rankers
-            }
+            layers = {system: fit(maker.examples(system)) for system in (ICD10CM, ICD10PCS) if options.rankers}
             layers |= {WIDE: fit(list(maker.wide_examples()))} if options.encoders else {}
             path = maker.shelf.lexicons / RANKERS
             path.write_text(json.dumps(json.loads(path.read_bytes()) | layers) + "\n")
+            maker.usage().save(maker.shelf.folder / USAGE)
 
 
 if __name__ == "__main__":

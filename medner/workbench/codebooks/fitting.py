@@ -1,16 +1,17 @@
 """Fit a codebook's ranker on mentions that the codebook has not seen."""
 
 import warnings
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
-from medner.coding.codebook.book import SNOMEDCT, Codebook
-from medner.coding.codebook.ranking import CATEGORY
-from medner.coding.codebook.search import DenseSearch
+from medner.coding.codebook.book import Codebook
+from medner.coding.codebook.snomed import WideSearch
+from medner.coding.codebook.systems import CATEGORY
+from medner.coding.codebook.wording import Wording
 
 Example = tuple[list[float], tuple[bool, bool]]
 
@@ -23,19 +24,25 @@ class Question(NamedTuple):
     may_be_coded: bool = False  # coders passed over it, so only a term that says more is known to be wrong
 
 
-def examples(book: Codebook, questions: Iterable[Question], dense: DenseSearch | None = None) -> Iterator[Example]:
+def examples(book: Codebook, questions: Iterable[Question]) -> Iterator[Example]:
     """Each candidate's features, and whether its code and its category are right."""
-    vectors = book.search.vectors
-    for mention, right, may_be_coded in questions:
-        stems = book.wording.stems(mention)
-        if book.is_listed(stems):
+    for text, right, may_be_coded in questions:
+        stems = book.wording.stems(text)
+        mention, candidates = (None, []) if book.is_listed(stems) else book.chooser.candidates(stems)
+        if not mention:
             continue
-        categories: Container[str] = {code[:CATEGORY] for code in right}
-        for match, features in book.candidates(stems, dense)[1]:
-            if may_be_coded and not match.extra:
-                continue
-            code = book.refined(vectors.codes[match.row], stems, vectors.sources[match.row])
-            yield features, (code in right, code in right if book.system == SNOMEDCT else code[:CATEGORY] in categories)
+        categories = {code[:CATEGORY] for code in right}
+        for term, features in book.chooser.describe(mention, candidates):
+            if not (may_be_coded and term.stems <= mention.said):
+                code = book.refined(term.code, stems, term.is_listed)
+                yield features, (code in right, code[:CATEGORY] in categories)
+
+
+def wide_examples(search: WideSearch, wording: Wording, questions: Iterable[Question]) -> Iterator[Example]:
+    """SNOMED CT has no categories, so both answers are the same."""
+    for text, right, _ in questions:
+        for term, features in search.described(wording.stems(text)):
+            yield features, (term.code in right, term.code in right)
 
 
 def fit(found: list[Example]) -> list[list[list[float]]]:

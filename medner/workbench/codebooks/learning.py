@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from medner.coding.codebook.book import GERMS, ICD10CM, ICD10PCS
 from medner.coding.codebook.lists import Listed
 from medner.coding.codebook.refinement import OPEN, Refinement
+from medner.coding.codebook.systems import GERMS, ICD10CM, ICD10PCS
 from medner.coding.codebook.vectors import Source, Vector
 from medner.coding.codebook.wording import Stems, Wording
 from medner.workbench.codebooks import sources, tables
 from medner.workbench.codebooks.sources import Coded
 
-_MOST_STEMS = 8
+_MOST_STEMS, _SHORT_NAME = 8, 4
 _EXTERNAL_CAUSES = tuple("VWXY")  # their titles describe accidents, and would only mislead a search for diseases
 
 
@@ -160,3 +160,10 @@ def snomed_vectors(
                     vectors.append(Vector(key, code, Source.BRIDGED, procedure=procedure))
     names |= listed_names
     return [vector._replace(name=names.get(vector.code, "")) for vector in dict.fromkeys(vectors)]
+
+
+def borrowed(foreign: Iterable[tuple[str, str]], own: Iterable[Vector], wording: Wording) -> list[Vector]:
+    """Another language's short names of the concepts that have none in this one. The encoder finds the cognates."""
+    named = {vector.code for vector in own}
+    read = ((tuple(sorted(wording.stems(term))), code) for code, term in foreign if code not in named)
+    return [Vector(stems, code, Source.BRIDGED) for stems, code in dict.fromkeys(read) if 0 < len(stems) <= _SHORT_NAME]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from medner.coding.codebook.book import ICD10CM, ICD10PCS, SNOMEDCT
+from medner.coding.codebook.systems import ICD10CM, ICD10PCS, SNOMEDCT
 from medner.coding.codebook.wording import Wording
 from medner.text.keys import phrase_key
 
@@ -71,9 +71,15 @@ def brat(data: Path, corpus: str, split: str) -> Iterator[tuple[str, str, Spans,
 def codiesp(data: Path, split: str) -> Iterator[Coded]:
     for document, label, spans, text, code in brat(data, "codiesp", split):
         if label == "PROCEDIMIENTO":
-            yield Coded(document, text, ICD10PCS, code.upper(), spans=spans)
+            yield Coded(document, text, ICD10PCS, code.upper(), procedure=True, spans=spans)
         else:
             yield Coded(document, text, ICD10CM, without_encounter(code.upper()), spans=spans)
+
+
+def cases(data: Path, split: str) -> Iterator[tuple[str, str]]:
+    """Each case's name and text."""
+    for path in sorted((data / "es" / "spaccc" / "codiesp" / split).glob("*.txt")):
+        yield _case(path.stem), path.read_text(encoding="utf-8")
 
 
 def linked(data: Path, split: str) -> Iterator[Coded]:

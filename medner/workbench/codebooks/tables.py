@@ -5,10 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from medner.coding.codebook.book import ICD10CM
 from medner.coding.codebook.hierarchy import shared_code
-from medner.coding.codebook.ranking import CATEGORY
 from medner.coding.codebook.refinement import OPEN, WITHOUT
+from medner.coding.codebook.systems import CATEGORY, ICD10CM
 from medner.coding.codebook.wording import Wording
 from medner.workbench.codebooks.sources import without_encounter
 
