@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping
+from operator import attrgetter
 
 from medner.context.arbiter import Proposal, Source
 from medner.context.boundaries import boundary
@@ -28,6 +29,8 @@ def from_cues(draft: Draft, scene: Scene) -> Iterator[Proposal]:
     for found in reached(scene):
         entity, cue = found.entity, found.hit.cue
         start, end = scene.tokens.offsets(found.hit.first, found.hit.stop)
+        if _is_past_its_section(draft, start, entity):
+            continue
         yield Proposal(
             entity,
             ATTRIBUTE_OF[found.mark],
@@ -38,6 +41,15 @@ def from_cues(draft: Draft, scene: Scene) -> Iterator[Proposal]:
             distance=max(entity.start - end + 1, start - entity.end),
             ends_doubt=cue.means == NEW_CLAUSE,
         )
+
+
+def _is_past_its_section(draft: Draft, cue_start: int, entity: Entity) -> bool:
+    """A heading that is also a cue, as "Allergies:" is, reaches no further than its section."""
+    sections = draft.doc.sections
+    place = bisect_right(sections, cue_start, key=attrgetter("start")) - 1
+    if place < 0 or cue_start >= sections[place].body:
+        return False
+    return entity.start >= sections[place].end and entity.section is None
 
 
 def _cue_source(draft: Draft, found: Reached) -> Source:

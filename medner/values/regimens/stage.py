@@ -129,6 +129,8 @@ class Regimens:
         span = draft.tokens.offsets(detail.words[0].first, detail.words[-1].stop)
         near = editor.overlapping(*span)
         same = next((e for e in near if e.label == detail.label and self._says_the_same(draft, e, detail)), None)
+        if detail.label == "Form" and not same and any(e.label == "DISO" and e in draft.judged for e in near):
+            return None  # "gota" is a drop, and gout
         for entity in near:
             inside = span[0] <= entity.start and entity.end <= span[1]
             is_its_interval = entity.label == "Duration" and detail.label == "Frequency"

@@ -221,7 +221,8 @@ class Reader:
         text, words, keys = self._text, self._words, self._keys
         i = result.stop
         for _ in range(_MOST_LINKS):
-            if text.gap(i) >= Gap.SHORT_LINE:
+            # The "a" of "a1c" starts a name, and leads to no value.
+            if text.gap(i) >= Gap.SHORT_LINE or (self._names.skip(keys, i) > i + 2 and not text.gap(i + 1)):
                 return False
             if (step := words.arrows.skip(keys, i)) > i or (step := words.towards.skip(keys, i)) > i:
                 return self._take_change(result, i, step)
