@@ -1,4 +1,4 @@
-"""English: context on the NegEx test kit, entities on BC5CDR, and codes on BC5CDR and NCBI Disease."""
+"""English: context on the NegEx test kit, problems in case reports, and entities and codes in abstracts."""
 
 import csv
 import tempfile
@@ -108,6 +108,23 @@ def entities(data, model):
         report("  words a CPU second", f"{speed:.0f}")
 
 
+def problems(data, model):
+    """MACCROBAT is the only clinical English here in which people marked every problem, denied or not."""
+    gold = medner.read_corpus(data / "maccrobat" / "dev")
+    met, right = [], []
+    for marked, doc in zip(gold, medner.load("en", model).pipe(gold), strict=True):
+        marks = marked.labelled("Sign_symptom", "Disease_disorder")
+        # Its annotators also put diseases under History, without a mark of their own.
+        possible = marks + marked.labelled("History", "Family_history")
+        found = doc.labelled("DISO")
+        met += [any(map(mark.overlaps, found)) for mark in marks]
+        right += [any(map(entity.overlaps, possible)) for entity in found]
+    report(
+        "MACCROBAT dev, problems by overlap",
+        f"recall {sum(met) / len(met):.3f} of {len(met)}; precision {sum(right) / len(right):.3f} of {len(right)}",
+    )
+
+
 def abbreviations(data, model):
     pipeline, gold = medner.load("en", model), dev_split(data, "BC5CDR")
     tokens, started = [pipeline.segment(doc.text) for doc in gold], time.process_time()
@@ -130,7 +147,7 @@ def linking(data, model):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (context, entities, abbreviations, linking)}
+    parts = {part.__name__: part for part in (context, problems, entities, abbreviations, linking)}
     options = arguments(__doc__, list(parts), model="a model, or none, in place of the default")
     for part in options.only:
         parts[part](options.data / "en", options.model)

@@ -119,10 +119,14 @@ class Segmenter:
         last, word = tokens.keys[i - 1], tokens.words[i]
         if last == ":" or marker_length(tokens, i):
             return Gap.LINE
-        # A single capital is a name ("hepatitis A"), not the preposition.
-        if last in self.connectives and not (len(last) == 1 and tokens.words[i - 1].isupper()):
+        opens_a_field = ":" in tokens.keys[i + 1 : i + 3]
+        earlier = tokens.words[i - 2] if i > 1 else ""
+        # Capitals that stand out are a name ("hepatitis A", "10 mg ON"), not the preposition.
+        is_a_name = tokens.words[i - 1].isupper() and (len(last) == 1 or earlier.islower())
+        is_an_answer = opens_a_field and earlier in (":", "-")
+        if last in self.connectives and not (is_a_name or is_an_answer):
             return Gap.WRAP
-        if ":" in tokens.keys[i + 1 : i + 3]:
+        if opens_a_field:
             return Gap.LINE
         full = tokens.ends[i - 1] - tokens.starts[line] >= _FULL_LINE
         if word[0].islower():

@@ -50,6 +50,9 @@ def sample(english, name):
         ("Chest pain ?PE", 1),
         ("Chest pain. ?PE", 2),
         ("Any pain? Yes.", 2),
+        ("Pain: denies\nEdema: absent", 2),
+        ("ROS: denies\nChest pain or cough", 1),
+        ("Donepezil 10 mg ON\nSenna 15 mg", 2),
     ],
 )
 def test_sentences(text, count):
