@@ -12,6 +12,7 @@ import numpy as np
 
 from medner.coding.codebook.coder import ClinicalCoder
 from medner.coding.codebook.hierarchy import Families
+from medner.coding.codebook.settings import CodingWords
 from medner.coding.codebook.shelf import Shelf
 from medner.coding.codebook.suggestions import Suggestions
 from medner.coding.codebook.wording import Wording
@@ -28,7 +29,7 @@ from medner.coding.terminology.loose import Loosener, LooseSettings
 from medner.coding.terminology.store import Spelling, Store
 from medner.config import Config
 from medner.disk import Toml
-from medner.errors import extra
+from medner.errors import MednerError, extra
 from medner.labels import UNLABELLED_TERM
 from medner.pipeline.models import choose_device
 from medner.recognition.listed import ListedTerms
@@ -37,7 +38,7 @@ from medner.resources import data_folder
 from medner.rules.loading import LINKING, language_folder, lexicon_folder
 from medner.rules.schema import RuleBook
 from medner.text.phrases import PhraseMatcher
-from medner.validation import checked
+from medner.validation import checked, fits
 from medner.values.results.coder import AnalyteCoder
 
 ENCODER, RANKER = "encoder.npy", "ranker.json"
@@ -58,8 +59,9 @@ def linking_rules(lang: str) -> tuple[Loosener, Guard]:
 
 
 @cache
-def coding_rules(lang: str) -> Toml:
-    return Toml(language_folder(lang) / "coding" / "words.toml")
+def coding_rules(lang: str) -> CodingWords:
+    file = Toml(language_folder(lang) / "coding" / "words.toml")
+    return checked(CodingWords, file, file)
 
 
 @cache
@@ -73,7 +75,11 @@ def listed_terms(lang: str, has_model: bool) -> ListedTerms:
 
 
 def families(lang: str) -> Families:
-    return Families(shelf(lang), Toml(language_folder(lang) / "coding" / "families.toml"))
+    file = Toml(language_folder(lang) / "coding" / "families.toml")
+    for term, codes in file.items():
+        if not fits(codes, list[str]):
+            raise MednerError(f"{file.path}: the codes of {term!r} must be a [list], each item text in quotes")
+    return Families(shelf(lang), file)
 
 
 def open_lexicons(lang: str, names: Sequence[str]) -> list[Store]:

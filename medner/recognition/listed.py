@@ -1,11 +1,12 @@
 """Find the listed problems and procedures that the model missed."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from medner.coding.codebook.lists import Listed
+from medner.coding.codebook.settings import CodingWords
 from medner.coding.codebook.shelf import Shelf
 from medner.coding.codebook.systems import CATEGORY, ICD10CM, ICD10PCS
 from medner.coding.codebook.wording import Stems
@@ -40,16 +41,16 @@ class ListedTerms:
     Entity(DISO 13:45 'colangitis esclerosante primaria')
     """
 
-    def __init__(self, shelf: Shelf, settings: Mapping[str, Any], has_model: bool) -> None:
+    def __init__(self, shelf: Shelf, settings: CodingWords, has_model: bool) -> None:
         self._shortest = _SHORTEST_WORD if has_model else _SHORTEST_WITHOUT_MODEL
         self._shelf, self._wording = shelf, shelf.wording
-        self._never = {self._wording.forms(term) for term in settings["not_sought"]}
-        self._never_endings = tuple(settings["endings_not_sought"])
-        self._never_codes = tuple(settings["codes_not_sought"])
+        self._never = {self._wording.forms(term) for term in settings.not_sought}
+        self._never_endings = tuple(settings.endings_not_sought)
+        self._never_codes = tuple(settings.codes_not_sought)
         self._other_senses = {
-            phrase_key(term): frozenset(map(phrase_key, sense["near"]))
-            for sense in settings["other_sense"]
-            for term in sense["terms"]
+            phrase_key(term): frozenset(map(phrase_key, sense.near))
+            for sense in settings.other_sense
+            for term in sense.terms
         }
 
     @cached_property

@@ -94,6 +94,7 @@ def rules_fingerprint(lang: str, own: Sequence[Path]) -> str:
     shipped = [
         *rules.glob("*.toml"),
         *rules.glob("coding/*.toml"),
+        data_folder("rules") / "icd10.toml",
         *rules.glob("privacy/*.toml"),
         *lexicon_folder(lang).rglob("*.tsv"),
         *shared,

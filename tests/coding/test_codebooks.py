@@ -272,9 +272,9 @@ def test_listed_terms_mend_the_models_mentions(markup, mentions):
 
 @pytest.mark.parametrize("lang", ["es", "en"])
 def test_a_word_in_another_sense_gets_no_code(lang):
-    for sense in coding_rules(lang)["other_sense"]:
-        term = sense["terms"][0]
-        assert mended(sense["example"].replace(term, f"[{term}](DISO)"), lang) == []
+    for sense in coding_rules(lang).other_sense:
+        term = sense.terms[0]
+        assert mended(sense.example.replace(term, f"[{term}](DISO)"), lang) == []
         assert mended(f"[{term}](DISO).", lang) == [("DISO", term)]
 
 

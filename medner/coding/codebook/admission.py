@@ -5,13 +5,10 @@ from collections.abc import Set
 from functools import lru_cache
 
 from medner.coding.codebook.reading import Reading
+from medner.coding.codebook.settings import ICD10
 from medner.coding.codebook.terms import Term, Terms
 from medner.text.keys import names_something
 
-_OF_SOME_PATIENTS = ("O", "P", "T8", "Z")  # pregnancy, the newborn, complications of care, and states
-_WEIGHTY = ("A", "B", "F", "Q")  # infections, mental disorders and malformations
-_OF_ORGANS = ("G", "H", "J", "K", "N")  # the nerves, eye and ear, airways, gut, and genitourinary tract
-_OF_TISSUES = ("I", "L", "M", "S")  # vessels, skin, bones and injuries, which are everywhere
 _FEWEST_OF_AN_ORGAN = 20  # terms
 _AT_HOME = 0.02  # the least share of a site's terms that a chapter has, if its diseases can be there
 _LONG = 3  # stems of content; from so many, a mention is clear enough for a term that says a little more
@@ -58,7 +55,7 @@ class Admission:
         return (
             len(extra - wording.modifiers - wording.breaks) <= allowed
             and wording.sites.isdisjoint(extra)
-            and not term.code.startswith(_OF_SOME_PATIENTS)
+            and not term.code.startswith(ICD10.of_some_patients)
             and not self._terms.are_opposed(mention.said, term.stems)
         )
 
@@ -80,16 +77,16 @@ class DiagnosisAdmission(Admission):
         "heces en marco cólico"."""
         listed = self._terms.listed(term.stems)
         if len(term.stems) == 1 and (
-            not listed or len(min(term.stems)) < _SHORTEST_ASIDE or term.code.startswith(_OF_SOME_PATIENTS)
+            not listed or len(min(term.stems)) < _SHORTEST_ASIDE or term.code.startswith(ICD10.of_some_patients)
         ):
             return False
         is_plain = term.is_listed and not mention.misspelt
-        return is_plain or mention.head in self._wording.heads or not term.code.startswith(_WEIGHTY)
+        return is_plain or mention.head in self._wording.heads or not term.code.startswith(ICD10.weighty)
 
     def is_out_of_place(self, code: str, term: Set[str], said: Set[str]) -> bool:
         """ "Ptosis" has a code of the eye's chapter, so it cannot stand for "ptosis renal"."""
         sites = self._wording.sites
-        if not code.startswith(_OF_ORGANS) or sites.isdisjoint(said) or not sites.isdisjoint(term):
+        if not code.startswith(ICD10.of_organs) or sites.isdisjoint(said) or not sites.isdisjoint(term):
             return False
         homes = [self._chapters(site) for site in sites.intersection(said)]
         return any(homes) and not any(code[0] in chapters for chapters in homes)
@@ -98,7 +95,7 @@ class DiagnosisAdmission(Admission):
         """The chapters whose terms name a site. Empty for one that is no organ, such as a leg."""
         codes = self._terms.search.vectors.codes
         counts = Counter([codes[row][0] for row in self._terms.search.rows_with(site)])
-        in_organs = sum(counts[chapter] for chapter in _OF_ORGANS)
-        if in_organs < max(_FEWEST_OF_AN_ORGAN, sum(counts[chapter] for chapter in _OF_TISSUES)):
+        in_organs = sum(counts[chapter] for chapter in ICD10.of_organs)
+        if in_organs < max(_FEWEST_OF_AN_ORGAN, sum(counts[chapter] for chapter in ICD10.of_tissues)):
             return frozenset()
         return frozenset(chapter for chapter, count in counts.items() if count >= _AT_HOME * counts.total())

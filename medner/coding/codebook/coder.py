@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from medner.coding.codebook.book import Codebook
 from medner.coding.codebook.neighbours import Neighbours
+from medner.coding.codebook.settings import ICD10
 from medner.coding.codebook.shelf import Shelf
-from medner.coding.codebook.systems import GERMS, ICD10CM, ICD10PCS, SNOMEDCT
+from medner.coding.codebook.systems import ICD10CM, ICD10PCS, SNOMEDCT
 from medner.coding.codebook.usage import SELDOM
 from medner.coding.codebook.wording import Stems
 from medner.document import Concept, Entity
@@ -18,10 +19,6 @@ from medner.text.definitions import definitions
 
 _NAMED = ("DISO", "PROC")
 _MIXED = (SYMPTOM, "Observation")  # these also hold normal findings, so only a known term among them is coded
-_TYPE_1, _TYPE_2, _TYPE_2_ONLY = "E10", "E11", "E11.0"
-_STATUS = "Z"  # ICD-10-CM's chapter of care received, and of states that a procedure leaves
-_INFECTIONS = "A", "B"
-_OPERATIONS, _IMAGING = "0", "B"  # sections of ICD-10-PCS
 _SITE_SEEN = 0.6  # of the score, where an image's site is taken from what it shows
 _HARDLY_EVER = 0.15  # the share of cases under which a learned term's code is taken for a coder's slip
 
@@ -53,18 +50,20 @@ class ClinicalCoder:
 
     def __call__(self, draft: Draft) -> list[tuple[Entity, Concept]]:
         coded = list(self._coded(draft))
-        if any(concept.code.startswith(_TYPE_1) and entity.affirmed for entity, concept in coded):
+        if any(concept.code.startswith(ICD10.type_1_diabetes) and entity.affirmed for entity, concept in coded):
             return [(entity, self._of_type_1(entity, concept)) for entity, concept in coded]
         return coded
 
     def _of_type_1(self, entity: Entity, concept: Concept) -> Concept:
         """Diabetes of no stated type is coded as type 2, but not in a patient who has type 1."""
-        if not entity.affirmed or not concept.code.startswith(_TYPE_2) or concept.code.startswith(_TYPE_2_ONLY):
+        is_type_2 = concept.code.startswith(ICD10.type_2_diabetes) and not concept.code.startswith(ICD10.only_in_type_2)
+        if not (entity.affirmed and is_type_2):
             return concept
         if "2" in self._wording.stems(entity.expansion or entity.text):
             return concept
         name = entity.surface if "2" in self._wording.stems(concept.name) else concept.name
-        return replace(concept, code=_TYPE_1 + concept.code.removeprefix(_TYPE_2), name=name)
+        code = concept.code.replace(ICD10.type_2_diabetes, ICD10.type_1_diabetes)
+        return replace(concept, code=code, name=name)
 
     def _coded(self, draft: Draft) -> Iterator[tuple[Entity, Concept]]:
         neighbours, named = Neighbours(draft, self._wording), draft.doc.labelled(*_NAMED)
@@ -94,25 +93,25 @@ class ClinicalCoder:
         or has no code of its own, may have that of the state that it leaves."""
         beside = neighbours(entity)
         codes = self._codes(text, beside, ICD10PCS)
-        found = [c for c in codes.icd10 if codes.usage >= SELDOM or c.code.startswith(_OPERATIONS)]
+        found = [c for c in codes.icd10 if codes.usage >= SELDOM or c.code.startswith(ICD10.operations)]
         if not codes.icd10 and self._wording.is_bare(self._wording.stems(text)):
             found = self._of_image(text, beside + neighbours.next_site(entity))
         is_past = entity.attributes.get("Status") == "History_of"
         state = self._as_listed(text) if is_past or not codes.icd10 else None
-        return found + ([state] if state and state.code.startswith(_STATUS) else []) + codes.snomed
+        return found + ([state] if state and state.code.startswith(ICD10.states) else []) + codes.snomed
 
     def _of_image(self, text: str, site: Stems) -> list[Concept]:
         """ "La ecografía muestra un quiste en el riñón" is an ultrasound of the kidney."""
         located = self._codes(text, site, ICD10PCS).icd10
-        return [replace(c, score=round(c.score * _SITE_SEEN, 3)) for c in located if c.code.startswith(_IMAGING)]
+        return [replace(c, score=round(c.score * _SITE_SEEN, 3)) for c in located if c.code.startswith(ICD10.imaging)]
 
     def _of_germ(self, entity: Entity) -> Concept | None:
         """A germ that is named is not yet an infection, but one that is ruled out rules its infection out."""
         text = entity.expansion or entity.surface
         germ = self._as_listed(text)
-        if not germ or germ.code.startswith(GERMS):
+        if not germ or germ.code.startswith(ICD10.germs):
             return germ
-        is_ruled_out = germ.code.startswith(_INFECTIONS) and not entity.affirmed
+        is_ruled_out = germ.code.startswith(ICD10.infections) and not entity.affirmed
         return germ if is_ruled_out and self._shelf.usage(germ.code, self._wording.stems(text)) >= SELDOM else None
 
     def _words(self, entity: Entity) -> str:

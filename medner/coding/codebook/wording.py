@@ -2,10 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
+from dataclasses import astuple
 from functools import lru_cache
-from typing import Any
 
+from medner.coding.codebook.settings import CodingWords
 from medner.coding.terminology.loose import Loosener
 from medner.text.keys import phrase_key
 
@@ -26,50 +27,48 @@ class Wording:
     True
     """
 
-    def __init__(self, settings: Mapping[str, Any], loosen: Loosener) -> None:
-        self._loosen, self._short = loosen, re.compile(settings["short_singular"])
-        self._plural = settings["plural"]
+    def __init__(self, settings: CodingWords, loosen: Loosener) -> None:
+        self._loosen, self._short = loosen, re.compile(settings.short_singular)
+        self._plural = settings.plural
         # Folded forms are in lower case, so none can meet these.
         self._spelt = {
             phrase_key(word): phrase_key(name).upper()
-            for name, words in settings["spelt"].items()
+            for name, words in settings.spelt.items()
             for word in (name, *words)
         }
         self.stems = lru_cache(maxsize=1 << 15)(self._stems)
         self.reduce_run = lru_cache(maxsize=1 << 13)(self.reduce)  # runs of modifiers repeat
         self.form = lru_cache(maxsize=1 << 16)(self._form)
         self._chunk = lru_cache(maxsize=1 << 16)(self._forms_of_chunk)
-        self._negators = {form for word in settings["negators"] for form in self.forms(word)}
+        self._negators = {form for word in settings.negators for form in self.forms(word)}
         self._phrases = self._replacements(settings)
         self._alike = {
-            self.stems(word)[0]: self.stems(name)[0]
-            for name, words in settings["coded_alike"].items()
-            for word in words
+            self.stems(word)[0]: self.stems(name)[0] for name, words in settings.coded_alike.items() for word in words
         }
-        self.breaks, self.modifiers, self.heads, self.sites, self.unsaid = (
-            self._stem_set(settings[name]) for name in ("breaks", "modifiers", "heads", "sites", "unsaid")
-        )
+        self.breaks, self.modifiers = self._stem_set(settings.breaks), self._stem_set(settings.modifiers)
+        self.heads, self.sites = self._stem_set(settings.heads), self._stem_set(settings.sites)
+        self.unsaid = self._stem_set(settings.unsaid)
         self._wider = {
-            self.stems(word)[0]: self.stems(wider) for wider, words in settings["wider"].items() for word in words
+            self.stems(word)[0]: self.stems(wider) for wider, words in settings.wider.items() for word in words
         }
         self.sites |= {word for word, wider in self._wider.items() if not self.sites.isdisjoint(wider)}
-        self.sides = self._stem_set(settings["sides"].values())
-        self.both_sides = self.stems(settings["sides"]["both"])[0]
-        self._graders = {form for word in settings["graded"] for form in self.forms(word)}
+        self.sides = self._stem_set(astuple(settings.sides))
+        self.both_sides = self.stems(settings.sides.both)[0]
+        self._graders = {form for word in settings.graded for form in self.forms(word)}
         self.qualifies = lru_cache(maxsize=1 << 15)(self._qualifies)
-        self.vague, self.only_alone = self._stem_set(settings["vague"]), self._stem_set(settings["only_alone"])
-        self._uncoded = {frozenset(self.stems(term)) for term in settings.get("uncoded", ())}
-        self.beside = self.sites | self.sides | self._stem_set(settings["beside"])
-        joiners = (rf"\s{word}\s" if word.isalpha() else re.escape(word) for word in settings["conjunctions"])
+        self.vague, self.only_alone = self._stem_set(settings.vague), self._stem_set(settings.only_alone)
+        self._uncoded = {frozenset(self.stems(term)) for term in settings.uncoded}
+        self.beside = self.sites | self.sides | self._stem_set(settings.beside)
+        joiners = (rf"\s{word}\s" if word.isalpha() else re.escape(word) for word in settings.conjunctions)
         self._conjunction = re.compile("|".join(joiners), re.IGNORECASE)
-        self.conjunctions = frozenset(map(phrase_key, settings["conjunctions"]))
+        self.conjunctions = frozenset(map(phrase_key, settings.conjunctions))
 
-    def _replacements(self, settings: Mapping[str, Any]) -> dict[str, list[tuple[Stems, Stems]]]:
+    def _replacements(self, settings: CodingWords) -> dict[str, list[tuple[Stems, Stems]]]:
         """By first form: each phrase, longest first, with what stands for it."""
-        meant: dict[Stems, Stems] = dict.fromkeys(map(self.forms, settings["ignored"]), ())
+        meant: dict[Stems, Stems] = dict.fromkeys(map(self.forms, settings.ignored), ())
         meant |= {
             self.forms(phrase): self.forms(name)
-            for name, phrases in (*settings["same"].items(), *settings["sites"].items())
+            for name, phrases in (*settings.same.items(), *settings.sites.items())
             for phrase in phrases
         }
         phrases = defaultdict(list)

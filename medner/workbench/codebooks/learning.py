@@ -8,14 +8,14 @@ from pathlib import Path
 
 from medner.coding.codebook.lists import Listed
 from medner.coding.codebook.refinement import OPEN, Refinement
-from medner.coding.codebook.systems import GERMS, ICD10CM, ICD10PCS
+from medner.coding.codebook.settings import ICD10
+from medner.coding.codebook.systems import ICD10CM, ICD10PCS
 from medner.coding.codebook.vectors import Source, Vector
 from medner.coding.codebook.wording import Stems, Wording
 from medner.workbench.codebooks import sources, tables
 from medner.workbench.codebooks.sources import Coded
 
 _MOST_STEMS, _SHORT_NAME = 8, 4
-_EXTERNAL_CAUSES = tuple("VWXY")  # their titles describe accidents, and would only mislead a search for diseases
 
 
 @dataclass(frozen=True)
@@ -70,11 +70,12 @@ class Classification:
         return [vector for vector in dict.fromkeys(vectors) if 0 < len(vector.stems) <= _MOST_STEMS]
 
     def _is_searched(self, code: str) -> bool:
-        return len(code) == 4 if self.system == ICD10PCS else not code.startswith(_EXTERNAL_CAUSES)
+        return len(code) == 4 if self.system == ICD10PCS else not code.startswith(ICD10.external_causes)
 
     def _usual(self, code: str) -> str:
         """An X-ray or an ultrasound has nothing left to say after its body part, so it gets its whole code."""
-        return code + "ZZZ" if code[:1] == "B" and code[2] in "04" and code + "ZZZ" in self.words else code
+        is_plain_image = code.startswith(ICD10.imaging) and code[2] in "04"
+        return code + "ZZZ" if is_plain_image and code + "ZZZ" in self.words else code
 
     def _unsided(self, stems: Stems, code: str) -> tuple[Stems, str]:
         """The side is read afresh in each mention. Both sides stay, where no code leaves the side open."""
@@ -94,7 +95,7 @@ class Classification:
     def _stands_alone(self, vector: Vector) -> bool:
         """Not where the coder took the site from elsewhere in the case, or added the germ's code to a disease's."""
         title, sites = self.words.get(vector.code, frozenset()), self.wording.sites
-        if vector.code.startswith(GERMS) and len(title.intersection(vector.stems)) < len(vector.stems) / 2 + 0.5:
+        if vector.code.startswith(ICD10.germs) and len(title.intersection(vector.stems)) < len(vector.stems) / 2 + 0.5:
             return False
         placed_by_context = title & sites and sites.isdisjoint(vector.stems)
         vague = (self.wording.heads | self.wording.vague).intersection(vector.stems)
