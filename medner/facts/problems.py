@@ -15,7 +15,7 @@ _REACH = 8  # tokens either side of a wound, for the words that say how it is
 # The model's score that a mention needs where no list knows it. Without a word for something wrong, about half of
 # those that score less are normal findings or short forms.
 _SURE_ENOUGH, _SURE_WITHOUT_A_TELLING_WORD = 0.5, 0.95
-_LISTED = 0.95  # the score of a code whose term is the mention itself
+_LISTED, _NEARLY_LISTED = 0.95, 0.8  # the score of a code whose term is the mention, or most of it
 
 
 class ProblemRow(MentionRow):
@@ -87,6 +87,8 @@ class Problems:
             return entity.score < _SURE_ENOUGH and not entity.concepts
         if len(others) < len(keys):
             return True
+        if codes:
+            return entity.score < _SURE_ENOUGH and codes[0].score < _NEARLY_LISTED
         return entity.score < (_SURE_ENOUGH if entity.concepts else _SURE_WITHOUT_A_TELLING_WORD)
 
     def _is_sound_wound(self, note: NoteIndex, entity: Entity, keys: list[str]) -> bool:
@@ -95,7 +97,7 @@ class Problems:
         if len(others) == len(keys):
             return False
         if others:
-            return self._of_an_operation.holds(others)
+            return self._of_an_operation.holds(others) or self._in_good_order.holds(others)
         tokens = note.tokens
         first, stop = tokens.covering(entity.start, entity.end)
         return self._of_an_operation.starts_at(tokens.keys, stop) or any(

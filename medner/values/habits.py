@@ -43,7 +43,7 @@ class HabitReader:
     def __init__(self, book: RuleBook) -> None:
         meanings: dict[str, list[tuple[str, str]]] = {key: [] for key in self._keys("not_a_habit", book)}
         for habit, state in product(HABITS, (CURRENT, FORMER, NEVER, NAMED)):
-            for key in self._keys(f"{habit}_{state}", book):
+            for key in dict.fromkeys(self._keys(f"{habit}_{state}", book)):
                 meanings.setdefault(key, []).append((habit, state))
         self._phrases = PhraseMatcher(meanings)
         self._units = {

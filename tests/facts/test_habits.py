@@ -19,6 +19,8 @@ def habits(text, lang="es"):
             "Ex-fumador (IPA 35). Bebedor de 3 UBE/día.",
             [("tobacco", "former", 35, "pack-years"), ("alcohol", "current", 3, "drinks/d")],
         ),
+        ("Dejó de fumar.", [("tobacco", "former")]),
+        ("No fuma ni bebe.", [("tobacco", "never"), ("alcohol", "never")]),
         ("No fumadora.", [("tobacco", "never")]),
         ("No fuma desde 2015.", [("tobacco", "former")]),
         ("Fumador hasta hace tres años.", [("tobacco", "former")]),

@@ -24,6 +24,11 @@ def dates(text, table="problems", name="problem"):
         "Se levanta de la cama.",
         "SIGUE EN CAMA 12.",
         "Dentición mixta.",
+        "Mucosas húmedas y rosadas, escleras anictéricas, tímpanos nacarados.",
+        "El abdomen es blando.",
+        "Romberg no valorado.",
+        "Sin ant. MORB.",
+        "TEP estable.",
         "Desde el punto de vista infeccioso, sin novedad.",
     ],
 )
@@ -66,6 +71,23 @@ def test_a_wound_that_is_not_in_good_order_is_a_problem():
 def test_everyday_abnormal_states_are_problems():
     rows = annotate("Paciente agitada y mal perfundida. Abdomen sin defensa.").records["problems"]
     assert [(row["icd10"][:3], row["affirmed"]) for row in rows] == [("R45", True), ("R09", True), ("R19", False)]
+
+
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        ("Cura de úlcera venosa.", "úlcera"),
+        ("Ingresa para extirpación de quiste sebáceo.", "quiste"),
+        ("Sigue sin mejoría del dolor.", "dolor"),
+        ("Alopurinol por gota.", "gota"),
+    ],
+)
+def test_what_is_treated_is_a_problem(text, problem):
+    assert [found.split()[0] for found in affirmed(text)] == [problem]
+
+
+def test_a_visit_or_a_tube_has_no_result():
+    assert annotate("Control de esputo negativo. Redón con 50 cc.").records["measurements"] == []
 
 
 def test_a_service_is_not_the_procedure_that_it_is_named_for():

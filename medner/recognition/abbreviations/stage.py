@@ -16,7 +16,9 @@ from medner.rules.schema import NO_ENTITY, RuleBook
 _THINGS = frozenset({"DISO", "PROC", "CHEM", "ANAT", "DEVI", "PHYS", "GENE", "Food", SYMPTOM})
 _OVERRULED = _THINGS | {"LIVB", "Observation", "CONC"}
 # (a sense's label, a mention's) where the sentence decides, and so the model does: "CPAP" is a device and a treatment.
-_EITHER = frozenset({("PHYS", "PROC"), ("PROC", "PHYS"), ("DEVI", "PROC"), ("PHYS", "Observation"), ("LIVB", "DISO")})
+_EITHER = frozenset(
+    {("PHYS", "PROC"), ("PROC", "PHYS"), ("DEVI", "PROC"), ("PHYS", "Observation"), ("PHYS", "CONC"), ("LIVB", "DISO")}
+)
 _LONGEST_DOUBTFUL = 3  # letters; a longer short form seldom has two senses
 
 
