@@ -130,10 +130,15 @@ def _ends_a_regimen(note: NoteIndex, i: int) -> bool:
     return tokens.keys[i] == ";" or (tokens.gaps[i] >= Gap.SHORT_LINE and not goes_on)
 
 
+def _opens_an_item(note: NoteIndex, i: int) -> bool:
+    """A later item of a list on one line. The first belongs to its heading: "Si dolor: - Nolotil"."""
+    return i > 1 and note.tokens.keys[i - 1] == "-" and note.tokens.keys[i - 2] != ":"
+
+
 def _start(note: NoteIndex, first: int) -> int:
     """The token at which the words about a drug begin, as "Si dolor, tomará" does."""
     tokens, start = note.tokens, first
-    while start > max(first - _FAR // 2, 0) and not _ends_a_regimen(note, start):
+    while start > max(first - _FAR // 2, 0) and not (_ends_a_regimen(note, start) or _opens_an_item(note, start)):
         start -= 1
     earlier = note.spans.overlapping(*tokens.offsets(start, first)) if start < first else []
     return first if any(entity.label == "CHEM" for entity in earlier) else start

@@ -1,5 +1,7 @@
 """What a drug's marketed strengths say about a written amount."""
 
+from collections.abc import Sequence
+
 from medner.coding.medicines.lists import Medicine
 
 MILLIGRAMS = {"g": 1000, "mg": 1, "ug": 0.001, "ng": 0.000001}
@@ -24,14 +26,12 @@ def unit_of(amount: float, medicine: Medicine) -> str | None:
     return units[0] if len(units) == 1 else None
 
 
-def is_sold(amount: float, unit: str, medicine: Medicine) -> bool:
-    return amount in _strengths_in(unit, medicine)
-
-
-def is_likely(amount: float, unit: str, medicine: Medicine) -> bool:
-    """Whether it is within a wide margin of the strengths in a unit of its kind. Not if there are none."""
+def likeliest(amounts: Sequence[float], unit: str, medicine: Medicine) -> float | None:
+    """The amount that is the fewest times off a strength on sale, if it is within a wide margin of one."""
     strengths = _strengths_in(unit, medicine)
-    return bool(strengths) and min(strengths) / _MARGIN <= amount <= max(strengths) * _MARGIN
+    ratios = [(max(amount / each, each / amount), amount) for amount in amounts for each in strengths if each]
+    ratio, amount = min(ratios, default=(0, None))
+    return amount if ratio <= _MARGIN else None
 
 
 def is_absurd(amount: float, unit: str, medicine: Medicine) -> bool:

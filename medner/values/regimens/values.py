@@ -11,16 +11,7 @@ from medner.draft import Draft
 from medner.rules.schema import RuleBook
 from medner.values.numbers import plain
 from medner.values.regimens.phrases import symbols_of, value_of
-from medner.values.regimens.strengths import (
-    MILLIGRAMS,
-    MOST_PIECES,
-    PIECE,
-    PIECES,
-    is_likely,
-    is_marketed,
-    is_sold,
-    unit_of,
-)
+from medner.values.regimens.strengths import MILLIGRAMS, MOST_PIECES, PIECE, PIECES, is_marketed, likeliest, unit_of
 from medner.values.regimens.words import DIGITS, Vocabulary, Word
 
 _WHY = Reason("pattern", "regimen")
@@ -76,10 +67,8 @@ def _with_a_likely_number(words: list[Word], medicine: Medicine) -> list[Word]:
     if not marked:
         return words
     readings = (float(marked[1] + marked[2]), float(f"{marked[1]}.{marked[2]}"))
-    unit = words[1].meaning
-    sold = [amount for amount in readings if is_sold(amount, unit, medicine)]
-    likely = sold or [amount for amount in readings if is_likely(amount, unit, medicine)]
-    return [words[0]._replace(meaning=plain(likely[0])), words[1]] if len(likely) == 1 else words
+    likely = likeliest(readings, words[1].meaning, medicine)
+    return [words[0]._replace(meaning=plain(likely)), words[1]] if likely else words
 
 
 def _units(details: Sequence[Entity]) -> set[str]:
