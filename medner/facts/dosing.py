@@ -132,13 +132,18 @@ def _ends_a_regimen(note: NoteIndex, i: int) -> bool:
 
 def _opens_an_item(note: NoteIndex, i: int) -> bool:
     """A later item of a list on one line. The first belongs to its heading: "Si dolor: - Nolotil"."""
-    return i > 1 and note.tokens.keys[i - 1] == "-" and note.tokens.keys[i - 2] != ":"
+    keys = note.tokens.keys
+    return i > 1 and keys[i - 1] == "-" and keys[i - 2] != ":" and keys[i].isalpha()
 
 
 def _start(note: NoteIndex, first: int) -> int:
-    """The token at which the words about a drug begin, as "Si dolor, tomará" does."""
+    """The token at which the words about a drug begin, as "Si dolor, tomará" does. After another drug, a comma."""
     tokens, start = note.tokens, first
-    while start > max(first - _FAR // 2, 0) and not (_ends_a_regimen(note, start) or _opens_an_item(note, start)):
+    while start > max(first - _FAR, 0) and not (_ends_a_regimen(note, start) or _opens_an_item(note, start)):
         start -= 1
     earlier = note.spans.overlapping(*tokens.offsets(start, first)) if start < first else []
-    return first if any(entity.label == "CHEM" for entity in earlier) else start
+    drugs = [entity for entity in earlier if entity.label == "CHEM"]
+    if not drugs:
+        return max(start, first - _FAR // 2)
+    floor, _ = tokens.covering(max(drug.end for drug in drugs), tokens.starts[first])
+    return next((i for i in range(first - 1, floor - 1, -1) if tokens.keys[i] == ","), first)

@@ -146,6 +146,8 @@ def test_english_sigs(english, text, daily):
         ("Toma 20 mg omeprazol al día, 10 mg simvastatina al día.", [20, 10]),
         ("Se pautan atenolol y ramipril, 50 mg y 5 mg al día.", [50, 5]),
         ("- Diazepam 5 mg, 1 comprimido en el desayuno o bien si ansiedad - Ramipril 5 mg al día", [None, 5]),
+        ("Ramipril, si dolor metamizol 575 mg cada 8 horas", [None, None]),
+        ("Zaldiar 37,5/325 1-2 cada 8 h a demanda, ramipril 5 mg al día", [None, 5]),
         ("Si dolor: - Metamizol 575 mg cada 8 horas", [None]),
         ("Valsartán 160/HCTZ 25 mg (1-0-0)", [160, 25]),
         ("Amoxicilina 500/Clavulánico 125 cada 8 h", [1500, 375]),
