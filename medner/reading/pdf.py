@@ -43,10 +43,25 @@ def _read(page: Any) -> tuple[Page, bool]:
         if not is_upright:
             found.sideways.append(line.text)
         elif words := _not_struck(line, strokes) if strokes else line.words:
+            if found.lines and _is_rest_of(found.lines[-1], line):
+                words = _rejoined(found.lines.pop(), words)
             found.lines.append(Line(words))
         else:
             found.struck.append(line)
     return found, _is_picture(page, found)
+
+
+def _is_rest_of(line: Line, rest: Line) -> bool:
+    """PDFium ends a line at a raised or lowered figure, as in "m²"."""
+    height = max(line.height, rest.height)
+    return abs(rest.bottom - line.bottom) < height / 2 and -height / 4 < rest.left - line.right < height
+
+
+def _rejoined(line: Line, rest: list[Word]) -> list[Word]:
+    *words, last = line.words
+    if rest[0].left - last.right > line.height / 8:
+        return [*line.words, *rest]
+    return [*words, last._replace(text=last.text + rest[0].text, right=rest[0].right), *rest[1:]]
 
 
 def _lines(text_page: Any) -> Iterator[tuple[Line, bool]]:
@@ -100,9 +115,13 @@ def _not_struck(line: Line, strokes: list[Box]) -> list[Word]:
         for left, bottom, right, top in strokes
         if low < (bottom + top) / 2 < high and line.left - line.height < left and right < line.right + line.height
     ]
-    return [
-        word for word in line.words if not any(left < (word.left + word.right) / 2 < right for left, right in through)
-    ]
+    kept: list[Word] = []
+    for word in line.words:
+        if not any(left < (word.left + word.right) / 2 < right for left, right in through):
+            kept.append(word)
+        elif kept:  # the room that it leaves is no gap between two cells
+            kept[-1] = kept[-1]._replace(right=word.right)
+    return kept
 
 
 def _is_picture(page: Any, found: Page) -> bool:

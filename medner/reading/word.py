@@ -22,6 +22,7 @@ _SYMBOLS = {
     "symbol": {"6D": "µ", "A3": "≤", "B3": "≥", "B0": "°", "B1": "±", "AD": "↑", "AF": "↓", "61": "α", "62": "β"},
 }
 _LARGE_PICTURE = 360_000**2 * 200  # 200 cm², a third of a page, in Word's units
+_BODY_LEVEL = "9"  # of the outline; the lower ones are headings
 _DAMAGED = "it is not a Word file, or is damaged"
 
 
@@ -31,10 +32,11 @@ class _Link(NamedTuple):
 
 
 class _Styles(NamedTuple):
-    """The ids of those that hide their text, and of those that make a list."""
+    """The ids of those that hide their text, of those that make a list, and of headings."""
 
     hiding: frozenset[str] = frozenset()
     listing: frozenset[str] = frozenset()
+    headings: frozenset[str] = frozenset()
 
 
 def word_text(archive: zipfile.ZipFile, read_embedded: Callable[[bytes], Shown]) -> Shown:
@@ -86,7 +88,9 @@ def _styles(content: bytes) -> _Styles:
         return frozenset(style.get(f"{_W}styleId") for one in properties for style in one.iterancestors(f"{_W}style"))
 
     styles = parse_xml(content, _DAMAGED)
-    return _Styles(having(filter(_is_on, styles.iter(*_HIDING))), having(styles.iter(f"{_W}numPr")))
+    lists = (numbering for numbering in styles.iter(f"{_W}numPr") if _value(numbering, f"{_W}numId") != "0")
+    levels = (level for level in styles.iter(f"{_W}outlineLvl") if level.get(f"{_W}val") != _BODY_LEVEL)
+    return _Styles(having(filter(_is_on, styles.iter(*_HIDING))), having(lists), having(levels))
 
 
 class _Reader:
@@ -94,7 +98,9 @@ class _Reader:
         self, archive: zipfile.ZipFile, links: dict[str, _Link], read_embedded: Callable[[bytes], Shown]
     ) -> None:
         self._archive, self._links, self._read_embedded = archive, links, read_embedded
-        self._hiding_styles, self._list_styles = next(map(_styles, self._contents("styles")), _Styles())
+        self._hiding_styles, self._list_styles, self._heading_styles = next(
+            map(_styles, self._contents("styles")), _Styles()
+        )
         self.remarks: list[str] = []
 
     def _contents(self, *kinds: str) -> Iterator[bytes]:
@@ -136,8 +142,9 @@ class _Reader:
             # What was struck out leaves no blank line, which would end a section.
             return "" if next(paragraph.iter(f"{_W}t", f"{_W}delText"), None) is not None and not text else "\n"
         numbering = _value(paragraph, f"{_W}pPr/{_W}numPr/{_W}numId")
-        listed = numbering != "0" if numbering else _value(paragraph, f"{_W}pPr/{_W}pStyle") in self._list_styles
-        return f"{BULLET * listed}{text}\n"
+        style = _value(paragraph, f"{_W}pPr/{_W}pStyle")
+        is_numbered = numbering != "0" if numbering else style in self._list_styles
+        return f"{BULLET}{text}\n" if is_numbered and style not in self._heading_styles else f"{text}\n"
 
     def _is_hidden(self, run: Any) -> bool:
         if (properties := run.find(f"{_W}rPr")) is not None:

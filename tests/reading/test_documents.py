@@ -106,6 +106,22 @@ def test_a_page_break_never_makes_an_allergy_of_a_prescription(facts, top, betwe
     assert facts(text) == facts("Gota.\nAsma.\nAlergias:\nCodeína\n\nLosartán 50 mg cada 24 horas")
 
 
+def test_a_raised_figure_or_a_struck_word_does_not_cut_a_sentence():
+    raised = b"BT /F 10 Tf 40 500 Td (Sin fiebre con 10) Tj /F 6 Tf 6 Ts (3) Tj /F 10 Tf 0 Ts ( colonias ni tos.) Tj ET"
+    struck = typed((40, 488, "Niega hemoptisis disnea.")) + b" 69 490.5 49 0.6 re f"
+    assert (
+        file_text(pdf(raised + b"\n" + struck, size=600)).text == "Sin fiebre con 103 colonias ni tos.\nNiega disnea."
+    )
+
+
+def test_a_numbered_heading_is_no_item_of_the_list_above_it():
+    document = docx.Document()
+    document.add_paragraph("Gota", "List Bullet")
+    numbering = f'<w:numPr {nsdecls("w")}><w:numId w:val="1"/></w:numPr>'
+    document.add_heading("Evolución")._p.pPr.append(parse_xml(numbering))
+    assert file_text(saved(document)).text == "- Gota\nEvolución\n"
+
+
 def test_columns_drawn_row_by_row_are_read_downwards_but_a_table_is_not():
     left = ["En la consulta de hoy niega", "tos y disnea, y tampoco tiene", "dolor en el pecho."]
     right = ["Tiene gota desde hace años y", "toma a diario un comprimido de", "alopurinol con la cena."]
