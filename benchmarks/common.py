@@ -56,7 +56,7 @@ def timed(*command):
     process = psutil.Popen([*MEDNER, *map(str, command)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     while True:
         try:
-            status = process.wait(0.05)
+            status = process.wait(0.25)  # looking for its workers takes CPU time from them
             break
         except psutil.TimeoutExpired:
             with contextlib.suppress(psutil.NoSuchProcess):

@@ -3,6 +3,7 @@
 import asyncio
 import csv
 import html
+import io
 import json
 import os
 import random
@@ -13,7 +14,6 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -23,7 +23,9 @@ from common import MEDNER, arguments, case_reports, count_words, report, timed, 
 import medner
 from medner.batch.processes import every_core
 from medner.draft import Draft
-from medner.formats.registry import FORMATS
+from medner.formats.registry import FORMATS, outputs
+from medner.reading.inputs import open_inputs
+from medner.reading.rows import Columns
 
 SHORT = "Niega fiebre. Toma amoxicilina 500 mg cada 8 horas desde hace tres días."
 NOT_RULES = {"model", "segment", "coding", "terms of default"}
@@ -110,11 +112,51 @@ def repeats(options, work):
 
 
 def formats(options, work):
+    """CPU time in one process, so that neither start-up nor other programs count."""
+    texts = case_reports(options.data, 8_000)
+    names, pipeline, words = _write_inputs(texts, work), medner.load(), count_words(texts)
+    pipeline(SHORT)
+    started = time.process_time()
+    documents = list(map(pipeline, texts))
+    annotating = time.process_time() - started
+
+    def reading(name):
+        return cpu(lambda: [note.read() for note in open_inputs(work / name, work / "out", Columns()).items])
+
+    def writing(name):
+        return cpu(lambda: _written(outputs([name])[name], documents))
+
+    plain = {"in": reading("notes"), "out": writing("brat")}
+    whole = annotating + sum(plain.values())
+    report("annotating, from .txt to BRAT", f"{whole / words * 1e6:.0f} µs a word")
+    for side, timing, kinds in (("in", reading, names), ("out", writing, FORMATS[2:])):
+        for name in kinds:
+            spent = timing(name)
+            speed = whole / (whole - plain[side] + spent)
+            report(f"{side}: {name}", f"{spent / words * 1e6:.1f} µs a word, {speed:.0%} of that speed")
+
+
+def cpu(work):
+    """Seconds for a second call, since the first also imports."""
+    work()
+    started = time.process_time()
+    work()
+    return time.process_time() - started
+
+
+def _written(output, documents):
+    files = [write(doc) for doc in documents for write in output.files.values()]
+    for joined in output.joined.values():
+        joined.join(list(map(joined.part, documents)), io.BytesIO())
+    return files
+
+
+def _write_inputs(texts, work):
+    """The notes as each kind of input, and their names."""
     import docx
     import openpyxl
     import pandas
 
-    texts = case_reports(options.data, 35_000)
     notes = write_notes(work / "notes", texts)
     frame = pandas.DataFrame({"id": range(len(texts)), "text": texts})
     frame.to_csv(work / "n.csv", index=False, quoting=csv.QUOTE_MINIMAL)
@@ -131,19 +173,8 @@ def formats(options, work):
     _print_pdfs(texts, work / "pdf")
     frame.to_csv(work / "n.csv.gz", index=False)
     frame.to_json(work / "n.json", orient="records")
-    others = [*_write_markup(texts, work), *_save_with_libreoffice(work)]
-
-    def against_brat(name, *arguments):
-        """Side by side, a worker each, so that both runs meet the same noise."""
-        runs = [("--in", notes, "--out", work / f"beside-{name}"), (*arguments, "--out", work / f"with-{name}")]
-        with ThreadPoolExecutor(2) as pool:
-            brat, other = pool.map(lambda run: timed("batch", *run, "--workers", 1)[0], runs)
-        return f"{brat / other:.0%} of the speed from .txt to BRAT"
-
-    for name in ("n.csv", "n.jsonl", "n.parquet", "n.xlsx", "n.zip", "docx", "pdf", "n.csv.gz", "n.json", *others):
-        report(f"in: {name}", against_brat(name, "--in", work / name))
-    for name in FORMATS[2:]:
-        report(f"out: {name}", against_brat(name, "--in", notes, "--format", name))
+    names = ["n.csv", "n.jsonl", "n.parquet", "n.xlsx", "n.zip", "docx", "pdf", "n.csv.gz", "n.json"]
+    return [*names, *_write_markup(texts, work), *_save_with_libreoffice(work)]
 
 
 @contextmanager
