@@ -46,7 +46,7 @@ def complete(run: Run) -> None:
 
 def answerable(reading: Alternative, words: Alternative) -> Alternative:
     """Such a run has habits, allergies and tests only as mentions, so they are found by their words."""
-    if reading.about:
+    if reading.about or EvidenceSource.HABIT_AMOUNTS in dict(reading.conditions):
         raise MednerError(
             "an earlier medner wrote this run, without the units that a threshold needs; run its batch again"
         )

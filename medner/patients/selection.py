@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from medner.coding.terminology.store import Store
 from medner.errors import MednerError
 from medner.patients import earlier
+from medner.patients.criteria.compound import Splitter
 from medner.patients.criteria.conditions import Alternative, Condition, EvidenceSource, any_of, worded
 from medner.patients.criteria.reader import CriterionReader
 from medner.patients.history import ENDS, EVIDENCE, GIVEN, Day, Period, order_notes
@@ -30,6 +31,7 @@ _SOURCES = {
     EvidenceSource.CONCEPTS: "mentions SEMI JOIN (FROM concepts WHERE {condition}) USING (document, entity)",
     EvidenceSource.HABITS: """(FROM habit_statements QUALIFY moment = max(moment) OVER (PARTITION BY whose, habit))
         WHERE {condition}""",
+    EvidenceSource.HABIT_AMOUNTS: "habits WHERE {condition}",
     EvidenceSource.DRUGS: f"(FROM ({GIVEN}) WHERE NOT is_over) AS given ANTI JOIN drug_endings AS ending ON {ENDS}",
     EvidenceSource.RESULTS: "dated_results WHERE {condition}",
 }
@@ -90,8 +92,12 @@ class Cohort:
             self.remarks.append(earlier.REMARK)
         stores = self._stores(spoken[0])
         self._readers = [CriterionReader(lang, stores, question.descendants) for lang in spoken]
+        self._splitters = list(map(Splitter, self._readers))
+        self._question = question = replace(question, having=[part for c in question.having for part in self._parts(c)])
+        if several := next((criterion for criterion in question.lacking if len(self._parts(criterion)) > 1), None):
+            raise MednerError(f"{several!r} names several things together; give each a --without of its own")
         criteria = [*question.having, *question.lacking]
-        readings = [[self._read(option) for option in criterion.split("|")] for criterion in criteria]
+        readings = [list(map(self._read, self._options(criterion))) for criterion in criteria]
         self._prepare()
         self.steps = [Step("all", f"{question.by}s" + _in_words(question.period), run.count("members"))]
         self.steps += [self._narrow(*step) for step in zip(range(len(criteria)), criteria, readings, strict=True)]
@@ -126,6 +132,13 @@ class Cohort:
         if self._question.descendants and not any(store.meta["kept"]["parents"] for store in stores):
             raise MednerError("--descendants needs a --lexicon that has a hierarchy")
         return stores
+
+    def _parts(self, criterion: str) -> list[str]:
+        return max((splitter.parts(criterion) for splitter in self._splitters), key=len)
+
+    def _options(self, criterion: str) -> Iterator[str]:
+        for written in criterion.split("|"):
+            yield from max((splitter.options(written) for splitter in self._splitters), key=len)
 
     def _read(self, option: str) -> Alternative:
         """In the first language that knows it."""

@@ -54,6 +54,19 @@ def members(folder, having=(), lacking=(), **options):
         ("TA sistólica >= 150", "ana"),
         ("TA sistólica > 150", ""),
         ("TAD > 90", "ana"),
+        ("HbA1c entre 7,5 y 8,5", ""),
+        ("creatinina entre 140 y 160 µmol/l", "bea"),
+        ("HbA1c de 8,9 % o más", "ana"),
+        ("CIE-10 E11.x", "ana bea"),
+        ("que hayan tenido una neumonía", "carlos"),
+        ("asma, neumonía o hemorragia digestiva", "bea carlos dora eva"),
+        ("diabetes insípida o mellitus", "ana bea carlos"),
+        ("alergia a sulfamidas o metformina", ""),
+        ("asma e hipertensión", "dora"),
+        ("hipertensos, con asma o neumonía", "dora"),
+        ("diabéticos tipo 2 en tratamiento con anticoagulantes con HbA1c mayor del 8% que no fuman", "ana"),
+        ("han dejado de fumar", "bea"),
+        ("doble antiagregación", ""),
     ],
 )
 def test_criteria(ward, criterion, expected):
@@ -87,6 +100,12 @@ def test_time(ward):
         members(ward, "asma", since="01/02/2024")
 
 
+def test_pack_years_count_whenever_they_were_recorded(tmp_path):
+    notes = [("a", "2024-01-01", "Fumador, 40 paquetes-año."), ("a", "2024-06-01", "Exfumador.")]
+    folder = annotated(tmp_path, [*notes, ("b", "2024-01-01", "Fumador de 40 cigarrillos al día.")])
+    assert [members(folder, c) for c in ("fumadores de más de 20 paquetes-año", "IPA > 40")] == ["a", ""]
+
+
 def test_a_stop_reaches_a_class_and_its_members_only(tmp_path):
     notes = [
         ("a", "2024-01-01", "Toma Sintrom y Adiro."),
@@ -104,8 +123,13 @@ def test_a_stop_reaches_a_class_and_its_members_only(tmp_path):
         ("antikoagulados varios", "nearest: .*anticoagula"),
         ("creatinnina > 1", "nearest: 'creatinina'"),
         ("creatinina > 2 mmHg", "its units are mg/dL"),
-        ("creatinina > 1 y < 2", "cannot read"),
+        ("creatinina > 1 o así", "cannot read"),
         ("sin diabetes", "--without"),
+        ("que no toman estatinas", "--without"),
+        ("diabetes y asma", "a --without of its own"),
+        ("mayores de 65 años", "is an age"),
+        ("sospecha de asma", "is a doubt"),
+        ("creatinina alterada", "needs a limit"),
         ("IR", "insuficiencia renal or insuficiencia respiratoria"),
         ("ATC:7", "not a code of ATC"),
         ("asma|", "1 to 200 characters"),
@@ -117,11 +141,16 @@ def test_what_cannot_be_read_is_an_error(ward, criterion, message):
         cohort(ward, "asma", criterion)
 
 
+@pytest.fixture(scope="module")
+def read():
+    return CriterionReader("es")
+
+
 @settings(max_examples=40)
 @given(st.text(max_size=30) | st.from_regex(r"(Hb|TA|alergia a|E11|ATC:) ?[<>=:-]{0,2} ?[\d.,/]{0,6}", fullmatch=True))
-def test_any_text_is_read_or_refused(text):
+def test_any_text_is_read_or_refused(read, text):
     try:
-        assert CriterionReader("es")(text).conditions
+        assert read(text).conditions
     except MednerError as error:
         assert str(error)
 
@@ -176,6 +205,8 @@ def test_english(tmp_path):
     notes = [("a", "2024-01-01", "T2DM. Takes Coumadin. Never smoker. A1c 9.1%."), ("b", "2024-01-01", "Has T2DM.")]
     folder = annotated(tmp_path, notes, config=Config("en"))
     assert members(folder, ["type 2 diabetics", "on an anticoagulant", "HbA1c over 8", "non-smokers"]) == "a"
+    assert members(folder, "type 2 diabetics on an anticoagulant, with A1c of 8 or more, who do not smoke") == "a"
+    assert members(folder, "diabetics, on a statin, who do not smoke") == ""
 
 
 def test_a_failed_note_withholds_its_patient_even_after_another_input(tmp_path):

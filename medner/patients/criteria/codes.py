@@ -21,6 +21,7 @@ _SHAPES = {
     "MeSH": re.compile(r"[CD]\d{6}(?:\d{3})?"),
     SNOMEDCT: re.compile(r"\d{6,18}"),
 }
+_ANY_ENDING = re.compile(r"\.?\*$|\.X*$|(?<=\.\d)X+$")  # as in "E11.*" and "E11.2x"
 _UNNAMED = ("UMLS", "MeSH", ICD10CM, "ATC", "LOINC", SNOMEDCT)  # the systems that a code's shape tells, in order
 
 
@@ -29,9 +30,11 @@ def system_and_code(term: str) -> tuple[str, str] | None:
     >>> system_and_code("e119"), system_and_code("atc:c07"), system_and_code("C09AA02"), system_and_code("DM2")
     (('ICD10CM', 'E11.9'), ('ATC', 'C07'), ('ATC', 'C09AA02'), None)
     """
-    named, _, code = term.rpartition(":")
-    system, code = system_name(named.strip()), code.strip().upper().removesuffix("*").removesuffix(".")
+    named, _, code = term.rpartition(":" if ":" in term else " ")
+    system, code = system_name(named.strip()), _ANY_ENDING.sub("", code.strip().upper())
     system = ICD10CM if system == "ICD10" else system
+    if named and ":" not in term and not any(map(str.isdigit, code)):
+        return None
     if not named:
         system = next((name for name in _UNNAMED if len(code) > 2 and _SHAPES[name].fullmatch(code)), "")
     if system not in _SHAPES:

@@ -22,6 +22,7 @@ class EvidenceSource(StrEnum):
     RESULTS = "results"
     ALLERGIES = "allergies"
     HABITS = "habits"
+    HABIT_AMOUNTS = "habit amounts"
     MENTIONS = "mentions"
     CONCEPTS = "concepts"
 

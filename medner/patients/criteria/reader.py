@@ -34,7 +34,7 @@ from medner.recognition.abbreviations.senses import ANYWHERE, shipped_senses
 from medner.rules.loading import lexicon_folder
 from medner.text.keys import phrase_key
 
-_LONGEST = 200  # characters
+LONGEST = 200  # characters
 _STATUS, _INJURY = "Z", "T"  # ICD-10-CM's chapters of states, such as carrying a pacemaker, and of adverse effects
 
 
@@ -48,18 +48,22 @@ class CriterionReader:
 
     def __init__(self, lang: str, stores: Sequence[Store] = (), descendants: bool = False) -> None:
         self._lang, self._stores, self._descendants = lang, stores, descendants
-        self._phrasing, self._shelf, self._drugs = Phrasing(lang), shelf(lang), Drugs(lang)
-        self._lists, self._thresholds = self._phrasing.lists, Thresholds(lang, self._phrasing)
+        self.phrasing, self._shelf, self._drugs = Phrasing(lang), shelf(lang), Drugs(lang)
+        self._lists, self._thresholds = self.phrasing.lists, Thresholds(lang, self.phrasing)
         self._families = families(lang)
 
     def __call__(self, criterion: str) -> Alternative:
         term = " ".join(criterion.split())
-        if not 0 < len(term) <= _LONGEST:
-            raise MednerError(f"a criterion, and each of its alternatives, has 1 to {_LONGEST} characters")
-        if threshold := self._thresholds.split(self._phrasing.bare(term)):
+        if not 0 < len(term) <= LONGEST:
+            raise MednerError(f"a criterion, and each of its alternatives, has 1 to {LONGEST} characters")
+        bare = self.phrasing.bare(term)
+        if (age := self.phrasing.after(bare, self._lists.ages)) and not age[0].isalpha():
+            raise MednerError(f"{term!r} is an age, which a run does not hold; join the cohort to your patients' table")
+        if threshold := self._thresholds.split(bare):
             return self._thresholds.read(threshold)
-        code = system_and_code(term)
-        reading = read_code(*code, self._drugs) if code else self._term(self._phrasing.bare(term))
+        meant = self.phrasing.meaning(bare, self._lists.same) or bare
+        code = system_and_code(meant)
+        reading = read_code(*code, self._drugs) if code else self._term(meant)
         if codes := in_lexicons(term, self._stores, self._descendants):
             own = f"your lexicon's {codes[0]}" + (f" with {len(codes) - 1} more codes" if codes[1:] else "")
             conditions = [*reading.conditions, (EvidenceSource.CONCEPTS, among("code", codes))]
@@ -67,10 +71,10 @@ class CriterionReader:
         return reading
 
     def _term(self, term: str) -> Alternative:
-        term = self._phrasing.meaning(term, self._lists.same) or term
         if reading := self._habit(term) or self._allergy(term):
             return reading
-        if self._shelf.wording.denies(next(iter(self._shelf.wording.forms(term)), "")):
+        opening = next(iter(self._shelf.wording.forms(term)), "")
+        if self._shelf.wording.denies(opening) or self.phrasing.after(term, self._lists.denials):
             raise MednerError(f"{term!r} denies something; ask for that thing with --without")
         medicine = self._drugs.medicines.named(term)
         if medicine and medicine.guard != WORD:
@@ -79,7 +83,16 @@ class CriterionReader:
         if (medicine := medicine or self._drugs.medicines.named(spelt)) and not self._families(spelt):
             return self._drug(medicine)
         reading = self._narrower(spelt) or self._problem_or_procedure(spelt) or self._problem_or_procedure(term)
-        return reading or self._test(term) or self._linked(spelt) or self._misspelt_drug(term) or self._words(term)
+        return reading or self._test(term) or self._unlisted(term, spelt)
+
+    def _unlisted(self, term: str, spelt: str) -> Alternative:
+        phrasing, words = self.phrasing, self._lists
+        if phrasing.after(term, words.doubts):
+            raise MednerError(f"{term!r} is a doubt, and a cohort counts only what a note affirms")
+        tests = (phrasing.before(term, words.levels), phrasing.after(term, words.levels))
+        if test := next((test for test in tests if test and self._thresholds.analytes(test)), None):
+            raise MednerError(f"{term!r} needs a limit, as in '{test} > NUMBER' or '{test} < NUMBER'")
+        return self._linked(spelt) or self._misspelt_drug(term) or self._words(term)
 
     def _spelt_out(self, term: str) -> str:
         """An abbreviation's usual sense, which is the one that it has with no words around it."""
@@ -95,14 +108,14 @@ class CriterionReader:
         return worded(column, term, self._lists.endings, anywhere)
 
     def _habit(self, term: str) -> Alternative | None:
-        if not (meaning := self._phrasing.meaning(term, self._lists.habits)):
+        if not (meaning := self.phrasing.meaning(term, self._lists.habits)):
             return None
         habit, *states = meaning.split()
         condition = all_of(where("habit = ?", habit), among("state", states))
         return Alternative(f"{habit}, last recorded as {' or '.join(states)}", [(EvidenceSource.HABITS, condition)])
 
     def _allergy(self, term: str) -> Alternative | None:
-        phrasing, words = self._phrasing, self._lists
+        phrasing, words = self.phrasing, self._lists
         for meaning, phrases, sql in (
             ("no known allergy", words.no_allergy, "state = 'none_known' AND subject = 'Patient'"),
             ("any allergy", words.any_allergy, "affirmed"),
@@ -178,8 +191,10 @@ class CriterionReader:
     def _narrower(self, term: str) -> Alternative | None:
         """For a term with a word that narrows it but leaves its code as it is, as in "asma grave"."""
         book, forms, words = self._shelf.book(ICD10CM), self._shelf.wording.forms, term.split()
-        for word in (word for word in words if self._phrasing.is_among(word, self._lists.qualifiers)):
-            rest = " ".join(other for other in words if other != word)
+        for first, stop in ((first, first + size) for size in (2, 1) for first in range(len(words) - size + 1)):
+            word, rest = " ".join(words[first:stop]), " ".join(words[:first] + words[stop:])
+            if not self.phrasing.is_among(word, self._lists.qualifiers):
+                continue
             own, wider, codes = book(term), book(rest), self._families(rest)
             if own and wider and codes and own.code == wider.code and forms(word)[0] not in forms(self._name(rest)):
                 said = all_of(under("icd10", codes), self._worded("problem", word, anywhere=True))
@@ -230,7 +245,7 @@ class CriterionReader:
         )
 
     def as_words(self, criterion: str) -> Alternative:
-        return self._words(self._phrasing.bare(" ".join(criterion.split())))
+        return self._words(self.phrasing.bare(" ".join(criterion.split())))
 
     def _words(self, term: str) -> Alternative:
         found = [

@@ -18,7 +18,7 @@ from medner.patients.criteria.conditions import (
     where,
     worded,
 )
-from medner.patients.criteria.wording import Phrasing
+from medner.patients.criteria.wording import Phrasing, any_phrase
 from medner.rules.loading import load_rules, load_segmenter
 from medner.rules.phrases import expand
 from medner.values.results.analytes import Analyte, best_reading, catalogue
@@ -29,6 +29,7 @@ _SIGNS = {">=": ">=", "=>": ">=", "≥": ">=", "<=": "<=", "=<": "<=", "≤": "<
 _PRESSURE, _SYSTOLIC, _DIASTOLIC = "blood_pressure", "systolic_pressure", "diastolic_pressure"
 # Analytes that a more general name takes in. They have its unit.
 _KINDS = {"glucose": ("glucose_fasting", "glucose_capillary"), "oxygen_saturation": ("oxygen_saturation_arterial",)}
+_NUMBER = r"-?[.,]?\d"  # its start
 _SECOND = "(amounts::DOUBLE[])[2]"
 
 
@@ -36,6 +37,7 @@ class Threshold(NamedTuple):
     test: str
     sign: str
     value: str
+    highest: str = ""  # of "between", whose `value` is the lowest
 
 
 class Thresholds:
@@ -44,11 +46,23 @@ class Thresholds:
         spoken = phrasing.lists.comparators.items()
         self._signs = _SIGNS | {f" {words} ": _SIGNS[sign] for sign, phrases in spoken for words in expand(phrases, {})}
         signs = "|".join(map(re.escape, sorted(self._signs, key=len, reverse=True)))
-        self._shape = re.compile(rf"(.+?)({signs})\s*(-?[.,]?\d.*)", re.IGNORECASE)
+        self._shape = re.compile(rf"(.+?)({signs})\s*({_NUMBER}.*)", re.IGNORECASE)
+        between, both = (any_phrase(words) for words in (phrasing.lists.between, phrasing.lists.both))
+        self._range = re.compile(rf"(.+?) (?:{between}) ({_NUMBER}.*?)(?: (?:{both}) |-)(\d.*)", re.IGNORECASE)
 
     def split(self, term: str) -> Threshold | None:
-        parts = self._shape.fullmatch(term)
-        return Threshold(parts[1].strip(), self._signs[parts[2].lower()], parts[3]) if parts else None
+        if parts := self._range.fullmatch(term):
+            unit = parts[3].lstrip("0123456789.,") if parts[2][-1].isdigit() else ""
+            return Threshold(self._name(parts[1]), ">=", parts[2] + unit, parts[3])
+        if parts := self._shape.fullmatch(term):
+            return Threshold(self._name(parts[1]), self._signs[parts[2].lower()], parts[3])
+        for sign, endings in self._phrasing.lists.comparators_after.items():
+            if parts := re.fullmatch(rf"(.+?) ({_NUMBER}.*?) ?(?:{any_phrase(endings)})", term, re.IGNORECASE):
+                return Threshold(self._name(parts[1]), sign, parts[2])
+        return None
+
+    def _name(self, words: str) -> str:
+        return self._phrasing.before(words.strip(), self._phrasing.lists.links) or words.strip()
 
     def analytes(self, name: str) -> list[Analyte]:
         """By name or by LOINC code."""
@@ -56,6 +70,25 @@ class Thresholds:
         return known.named(name) or [a for a in known.analytes.values() if code in [s.loinc for s in a.scales]]
 
     def read(self, threshold: Threshold) -> Alternative:
+        low = self._pack_years(threshold) or self._one_limit(threshold)
+        if not threshold.highest:
+            return low
+        high = self.read(Threshold(threshold.test, "<=", threshold.highest))
+        [(source, above)], [(_, below)] = low.conditions, high.conditions
+        return low._replace(meaning=f"{low.meaning}, and {high.meaning}", conditions=[(source, all_of(above, below))])
+
+    def _pack_years(self, threshold: Threshold) -> Alternative | None:
+        phrasing, words = self._phrasing, self._phrasing.lists
+        is_smoking = (phrasing.meaning(threshold.test, words.habits) or "").startswith("tobacco")
+        number = phrasing.before(threshold.value, words.pack_years)
+        if not ((is_smoking and number) or phrasing.is_among(threshold.test, words.pack_years)):
+            return None
+        limit = self._quantity(threshold._replace(value=number or threshold.value)).amounts[0]
+        condition = where(f"affirmed AND unit = 'pack-years' AND amount {threshold.sign} ?", limit)
+        meaning = f"tobacco, current or former, with {threshold.sign} {limit:g} pack-years"
+        return Alternative(meaning, [(EvidenceSource.HABIT_AMOUNTS, condition)])
+
+    def _one_limit(self, threshold: Threshold) -> Alternative:
         quantity, known = self._quantity(threshold), catalogue(self._lang)
         name = self._phrasing.meaning(threshold.test, self._phrasing.lists.same_test) or threshold.test
         analytes = known.with_variants(self.analytes(name))
