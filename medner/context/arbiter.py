@@ -11,6 +11,7 @@ class Source(Enum):
     """Who proposes, strongest first. docs/context.md prints this table."""
 
     OWN_STAGE = "A value that one of your own stages set."
+    SENTENCE = "A rule for that very sentence."
     FORM = "A tick box."
     CUE = "A cue. Of several, the nearest."
     SECTION = "The section's heading."

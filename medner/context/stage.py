@@ -8,6 +8,7 @@ from medner.context.agreement import CONTEXT_ATTRIBUTES, make_agree
 from medner.context.arbiter import Proposal, decide
 from medner.context.cues import CueFinder
 from medner.context.scene import Scene, Vocabulary
+from medner.context.sentences import SentenceRules
 from medner.document import Entity
 from medner.draft import Draft
 from medner.labels import INCIDENTAL
@@ -28,6 +29,7 @@ class Context:
     def __init__(self, book: RuleBook, policy: str) -> None:
         self.cues = CueFinder(book)
         self._vocabulary, self._policy = Vocabulary(book), policy
+        self._sentences = SentenceRules(book.sentences)
         self._labels = {
             rule: frozenset(expand(rule.labels, book.lists)) for rule in book.headings if rule.marks != "nothing"
         }
@@ -40,8 +42,9 @@ class Context:
         if self._policy == "rules":
             _forget_the_model(draft)
         if self._policy != "model":
-            for proposals in self._proposals(draft).values():
-                _record(draft, decide(proposals))
+            heard = self._proposals(draft)
+            for decision in [*map(decide, heard.values()), *self._sentences.decisions(draft, heard)]:
+                _record(draft, decision)
         make_agree(draft)
         doc.settle()
 

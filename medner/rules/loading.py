@@ -23,6 +23,7 @@ from medner.rules.schema import (
     Pattern,
     Rule,
     RuleBook,
+    SentenceRule,
     Terminator,
 )
 from medner.text.dates import ORDERS
@@ -35,6 +36,7 @@ _RULES: dict[str, tuple[type[Rule], str]] = {
     "cue": (Cue, "cues"),
     "terminator": (Terminator, "terminators"),
     "section": (Heading, "headings"),
+    "sentence": (SentenceRule, "sentences"),
     "pattern": (Pattern, "patterns"),
     "exception": (ExceptionRule, "exceptions"),
     "abbreviation": (Abbreviation, "abbreviations"),

@@ -95,6 +95,17 @@ class Heading(PhraseRule):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
+class SentenceRule(Rule):
+    """What one very sentence, `opening` + `mention` + `closing`, says of that mention."""
+
+    mention: str
+    marks: Says
+    opening: str = ""
+    closing: str = ""
+    means: str = ""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Pattern(Rule):
     """A regular expression that finds an entity and names the parts of its value."""
 
@@ -145,6 +156,7 @@ class RuleBook:
     cues: list[Cue] = field(default_factory=list)
     terminators: list[Terminator] = field(default_factory=list)
     headings: list[Heading] = field(default_factory=list)
+    sentences: list[SentenceRule] = field(default_factory=list)
     patterns: list[Pattern] = field(default_factory=list)
     exceptions: list[ExceptionRule] = field(default_factory=list)
     abbreviations: list[Abbreviation] = field(default_factory=list)  # the user's; the shipped ones are word lists
@@ -154,7 +166,8 @@ class RuleBook:
 
     @property
     def rules(self) -> list[Rule]:
-        return [*self.cues, *self.terminators, *self.headings, *self.patterns, *self.exceptions, *self.abbreviations]
+        of_context: list[Rule] = [*self.cues, *self.terminators, *self.headings, *self.sentences]
+        return [*of_context, *self.patterns, *self.exceptions, *self.abbreviations]
 
     def extend_labels(self, likes: Mapping[str, str]) -> None:
         """Have the rules treat each label as they do the one that it is like."""
