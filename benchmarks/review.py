@@ -1,6 +1,7 @@
 """How long a correction takes to show in the browser, and a long queue to open. It needs Chromium, and no data."""
 
 import argparse
+import compileall
 import contextlib
 import json
 import re
@@ -16,7 +17,6 @@ from playwright.sync_api import sync_playwright
 
 import medner
 from medner.batch.run import Job, run_batch
-from medner.review.queue import ReviewQueue
 
 SAMPLE = (Path(__file__).parents[1] / "corpus" / "samples" / "alta.txt").read_text(encoding="utf-8")
 WORDS, CORRECTIONS = 1000, 21
@@ -27,30 +27,33 @@ TIME_A_CORRECTION = """(value) => new Promise((resolve) => {
     new MutationObserver((_, observer) => {
         observer.disconnect();
         requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - started)));
-    }).observe(document.getElementById("findings"), { childList: true });
+    }).observe(document.getElementById("findings"), { childList: true, subtree: true });
     field.value = value;
     field.dispatchEvent(new Event("change"));
 })"""
 
 
 @contextlib.contextmanager
-def first_note_of(browser, folder):
+def reviewing(browser, folder):
+    """The page, and the time at which the command started."""
     command = [*MEDNER, "review", folder, "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server, browser.new_page() as page:
-        try:
-            page.goto(next(found[1] for line in server.stderr if (found := re.search(r"running on (\S+)", line))))
-            page.wait_for_selector("#problems .finding")
-            yield page
-        finally:
-            server.terminate()
+    with browser.new_page(locale="en-GB") as page:
+        started = time.perf_counter()
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+            try:
+                page.goto(next(found[1] for line in server.stderr if (found := re.search(r"running on (\S+)", line))))
+                yield page, started
+            finally:
+                server.terminate()
 
 
 def corrections(browser, folder):
     folder.mkdir()
     text = "\n".join([SAMPLE] * -(-WORDS // len(SAMPLE.split())))
     (folder / "note.txt").write_text(text, encoding="utf-8")
-    with first_note_of(browser, folder) as page:
+    with reviewing(browser, folder) as (page, _):
         page.click("#problems .finding")
+        page.wait_for_timeout(1000)  # the lists of codes load while a reviewer reads
         times = [page.evaluate(TIME_A_CORRECTION, ("denied", "present")[turn % 2]) for turn in range(CORRECTIONS)]
     name = f"a correction, saved and shown, on {len(text.split()):,} words: median, slowest after the first"
     report(name, f"{statistics.median(times):.0f} ms, {max(times[1:]):.0f} ms")
@@ -72,33 +75,26 @@ def lines(pipeline, folder, count):
         stream.writelines(line.replace("NUMBER", str(number), 1) for number in range(count))
 
 
-def opening(browser, pipeline, folder, count):
-    started = time.perf_counter()
-    queue = ReviewQueue(pipeline, folder)
-    with contextlib.closing(queue.store):
-        queue.open(queue.next_to_do())
-        first = time.perf_counter() - started
-        assert len(queue.listing.all()) == count
-    listed = time.perf_counter() - started
-    report(f"a queue of {count:,} ({folder.name}): its first note, all listed", f"{first:.2f} s, {listed:.2f} s")
-    started = time.perf_counter()
-    with first_note_of(browser, folder):
-        report(
-            "  from the command to the first note on screen, with start-up", f"{time.perf_counter() - started:.2f} s"
-        )
+def opening(browser, folder, count):
+    with reviewing(browser, folder) as (page, started):
+        shown = []
+        for selector in ("#text:not(:empty)", "#problems .finding", f"#progress:has-text('{count:,}')"):
+            page.wait_for_selector(selector, timeout=120_000)
+            shown.append(f"{time.perf_counter() - started:.2f} s")
+    report(f"a queue of {count:,} ({folder.name}), from the command: text, facts, total", ", ".join(shown))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--notes", type=int, default=100_000, help="in the queue")
     count, pipeline = parser.parse_args().notes, medner.load()
-    pipeline(SAMPLE)
+    compileall.compile_dir(Path(medner.__file__).parent, quiet=1)  # as installing does
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         corrections(browser, Path(scratch) / "one")
         for write in (files, lines):
             write(pipeline, folder := Path(scratch) / write.__name__, count)
-            opening(browser, pipeline, folder, count)
+            opening(browser, folder, count)
             shutil.rmtree(folder)
 
 

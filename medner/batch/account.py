@@ -20,6 +20,7 @@ class Summary:
     counts: Counter[Status] = field(default_factory=Counter)
     lost: Counter[str] = field(default_factory=Counter)
     remarked: int = 0  # notes that were annotated without their date or some page
+    corrected: int = 0  # notes that a review has saved
     absent: int = 0  # notes of earlier runs that this input lacks; with `prune`, they were removed
     also_updated: list[str] = field(default_factory=list)  # formats that only earlier runs asked for
     choices: list[str] = field(default_factory=list)
@@ -42,6 +43,7 @@ def write_manifest(
             **{status.value: counts[status] for status in (Status.KEPT, Status.SKIPPED, Status.FAILED)},
         },
         "from_earlier_runs": 0 if pruned else summary.absent,
+        **({"corrected": summary.corrected} if summary.corrected else {}),
         "left_out": dict(sorted(summary.lost.items())),
     }
     folder.put(f"run{suffix}.manifest", json.dumps(manifest, indent=1).encode() + b"\n")

@@ -26,6 +26,7 @@ from medner.reading import rows
 from medner.reading.inputs import input_files, open_inputs
 from medner.reading.notes import Inputs, Note, Outcome, Status
 from medner.resources import VERSION
+from medner.review.corrected import CorrectedNotes
 
 _CHUNK_CHARACTERS, _CHUNK_NOTES = 8_000, 100
 _REPLIES = "the LLM's replies"  # what they lost is kept in the state as a format's losses are
@@ -69,7 +70,8 @@ def run_batch(
             formats = [*job.formats, *_joined_formats_there(folder, job.shard, pipeline.tables)]
             if privacy and "ann" in outputs(formats):  # its offsets fit only the de-identified text
                 formats.append("brat")
-            renderer = Renderer(pipeline, formats, inputs.carried, job.shard, privacy, inputs.layout)
+            corrections = CorrectedNotes(job.out, job.origin)
+            renderer = Renderer(pipeline, formats, inputs.carried, job.shard, privacy, inputs.layout, corrections)
             return _Run(job, renderer, folder).process(inputs, progress)
     except (OSError, sqlite3.DatabaseError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
@@ -115,6 +117,7 @@ class _Run:
         unasked = set(FORMATS) - outputs(job.formats).keys()
         self._summary = Summary(also_updated=[name for name in self._outputs if name in unasked])
         self._position = 0
+        self._reviewed: dict[str, str] = {}  # the stamp of each corrected note, as it was when the note was planned
 
     def process(self, inputs: Inputs, progress: Callable[[int, int | None], None]) -> Summary:
         job, summary = self._job, self._summary
@@ -141,7 +144,7 @@ class _Run:
                 progress(summary.counts.total(), total)
         if not summary.counts and job.shard.of == 1:
             raise MednerError(f"{job.origin} holds no notes")
-        summary.choices = list(inputs.choices)
+        summary.choices, summary.corrected = list(inputs.choices), len(self._reviewed)
         self._deal_with_absent()
         self._finish()
         return summary
@@ -173,7 +176,9 @@ class _Run:
         if self._has_files and f"{note.stem}.json" in self._joined:
             return self._failed(note, "its id is the name of a file of all the notes")
         self._hold(note)
-        stamp = self._stamp + note.digest
+        if review := self._renderer.corrections.stamp(note.id):
+            self._reviewed[note.id] = review
+        stamp = self._stamp_of(note)
         earlier = {name: done for name in self._outputs if (done := self._state.earlier(note.id, name, stamp))}
         if len(earlier) < len(self._outputs):
             return note
@@ -190,6 +195,9 @@ class _Run:
         if self._renderer.pipeline.config.llm and (replies := self._state.earlier(note.id, _REPLIES, stamp)):
             self._count_lost(_REPLIES, replies[1])
         return outcome
+
+    def _stamp_of(self, note: Note) -> str:
+        return self._stamp + note.digest + self._reviewed.get(note.id, "")
 
     def _failed(self, note: Note, reason: str) -> Outcome:
         patient, privacy = note.meta.get("patient", ""), self._job.privacy
@@ -226,7 +234,7 @@ class _Run:
         if result.failure:
             self._state.undo(note.id)
             return self._failed(note, result.failure)
-        stamp = self._stamp + note.digest
+        stamp = self._stamp_of(note)
         outcome = Outcome(note.id, note.source, Status.WRITTEN, "; ".join(result.remarks))
         if result.remarks:
             self._state.record(note.id, _REMARKS, stamp, {}, dict.fromkeys(result.remarks, 1))

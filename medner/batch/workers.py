@@ -2,7 +2,7 @@
 
 import zlib
 from collections import deque
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing
@@ -18,6 +18,8 @@ from medner.formats.notes import notes_output
 from medner.formats.registry import Shard, outputs
 from medner.pipeline.runner import Pipeline
 from medner.reading.notes import Note, TableLayout
+from medner.review.corrected import CorrectedNotes
+from medner.review.correcting import correct
 from medner.text.dates import note_date
 
 Tag = TypeVar("Tag")
@@ -46,9 +48,11 @@ class Renderer:
         shard: Shard,
         privacy: Privacy | None = None,
         layout: TableLayout | None = None,
+        corrections: CorrectedNotes | None = None,
     ) -> None:
-        self.pipeline, self.carried, self.arguments = pipeline, carried, (formats, carried, shard, privacy, layout)
-        self.layout = layout
+        self.pipeline, self.carried, self.layout = pipeline, carried, layout
+        self.arguments = (formats, carried, shard, privacy, layout, corrections)
+        self.corrections = corrections or CorrectedNotes()
         self._privacy, self._notes_only = privacy, bool(privacy and privacy.notes_only)
         self.outputs = outputs(formats, carried, shard, pipeline.tables)
         if self._notes_only:
@@ -63,12 +67,21 @@ class Renderer:
             if privacy := self._privacy:
                 lang = self.pipeline.config.lang
                 documents = [privacy.document(doc, note, lang) for doc, note in zip(documents, notes, strict=True)]
-            annotated = documents if self._notes_only else self.pipeline.attempt(documents)
+            annotated = documents if self._notes_only else self._annotate(documents)
             return [self._render(doc, remarks) for doc, (_, remarks) in zip(annotated, read, strict=True)]
         except Exception as error:
             return (
                 [RenderedNote({}, failure=describe(error))] if len(notes) == 1 else [self([note])[0] for note in notes]
             )
+
+    def _annotate(self, notes: list[Document]) -> Iterator[Document | MednerError]:
+        """A reviewer's reading of a note stands in for the pipeline's."""
+        corrected = list(map(self.corrections.instead_of, notes))
+        others = self.pipeline.attempt(note for note, doc in zip(notes, corrected, strict=True) if not doc)
+        for doc in corrected:
+            if doc:
+                correct(self.pipeline, doc, None)
+            yield doc or next(others)
 
     def _render(self, doc: Document | MednerError, remarks: tuple[str, ...]) -> RenderedNote:
         if isinstance(doc, MednerError):

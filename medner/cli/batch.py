@@ -92,6 +92,8 @@ def _summarise(summary: Summary, job: Job, seconds: float) -> None:
         common.say(choice)
     if summary.remarked:
         common.say(f"{summary.remarked:,} of them had a date, or a part, that could not be read.")
+    if summary.corrected:
+        common.say(f"{summary.corrected:,} are as they were left in `medner review`, unless their text has changed.")
     if summary.absent and job.prune:
         common.say(f"Removed {summary.absent:,} notes that this input does not have.")
     elif summary.absent:

@@ -14,6 +14,11 @@ Since = Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="Only note
 Until = Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="Only notes of this day or earlier.")]
 
 
+def say_corrected(notes: int) -> None:
+    if notes:
+        common.say(f"{notes:,} notes count as they were left in `medner review`.")
+
+
 def cohort(
     run: RunFolder,
     having: Annotated[
@@ -49,6 +54,7 @@ def cohort(
         having, lacking, by, Period.of(since, until), ever, latest, spoken, settings.lexicons, descendants
     )
     with open_run(run, may_be_earlier=True) as opened:
+        say_corrected(opened.corrected)
         found = Cohort(opened, question)
         width = len(f"{found.steps[0].kept:,}")
         for step in found.steps:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from medner.cli import common
-from medner.cli.cohort import RunFolder, Since, Until
+from medner.cli.cohort import RunFolder, Since, Until, say_corrected
 from medner.errors import MednerError
 
 _MOST_PAGES = 1_000  # that are written unasked
@@ -42,6 +42,7 @@ def patients(
     if unknown := [name for name in wanted if name not in FORMATS]:
         raise MednerError(f"there is no format {unknown[0]!r}; the formats are {', '.join(FORMATS)}")
     with open_run(run) as opened:
+        say_corrected(opened.corrected)
         summarise(opened, Period.of(since, until), [common.argument_text(name) for name in only or ()])
         count, incomplete = opened.count("patient_patients"), opened.count("patient_patients WHERE failed_notes > 0")
         contradictions = opened.count("conflicts")

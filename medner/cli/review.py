@@ -3,6 +3,7 @@
 from contextlib import closing
 from dataclasses import replace
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +15,8 @@ from medner.config import AUTO, Config
 from medner.errors import MednerError
 from medner.formats.tables import spreadsheet_rows
 from medner.pipeline.assembly import assemble
+from medner.pipeline.deferred import DeferredPipeline
+from medner.pipeline.runner import Pipeline
 from medner.rules.loading import languages
 
 app = typer.Typer()
@@ -49,10 +52,10 @@ def review(
     from medner.review.samples import Samples
 
     token = token_for(host)
-    queue = ReviewQueue(assemble(_settings(context, folder)), folder)
+    queue = ReviewQueue(DeferredPipeline(_settings(context, folder), partial(_load, folder)), folder)
     with closing(queue.store):
-        if queue.run and not queue.run.is_lossless and queue.run.fingerprints != queue.pipeline.fingerprints:
-            _refuse_another_pipeline(queue.run.formats)
+        if evidence or sample or order is Order.UNSURE:
+            queue.pipeline()  # or its failure would look like each note's
         if evidence:
             Samples(folder).of_evidence(queue, sample or _SAMPLE_SIZE, seed, evidence)
         elif sample:
@@ -60,7 +63,7 @@ def review(
         if order is Order.UNSURE:
             queue.put_least_sure_first(_report)
         common.say(f"Your work is saved in {queue.store.folder}. Ctrl-C stops the review.")
-        run_server(queue.pipeline.config, host, port, token, review=queue)
+        run_server(queue.config, host, port, token, review=queue)
 
 
 def _settings(context: typer.Context, folder: Path) -> Config:
@@ -72,13 +75,17 @@ def _settings(context: typer.Context, folder: Path) -> Config:
     return replace(settings, lang=run.lang) if run and is_open and run.lang in (AUTO, *languages()) else settings
 
 
-def _refuse_another_pipeline(formats: frozenset[str]) -> None:
-    """BRAT holds the run's own mentions. With Parquet, the page would show facts that the run does not have."""
-    if "parquet" in formats:
+def _load(folder: Path, config: Config) -> Pipeline:
+    """Another pipeline than a Parquet run's would show facts that the run does not have."""
+    from medner.review.sources import run_in
+
+    pipeline, run = assemble(config), run_in(folder)
+    if run and "parquet" in run.formats and not run.is_lossless and run.fingerprints != pipeline.fingerprints:
         raise MednerError(
             "this run was made with another model, lexicon or rules, and its Parquet cannot be reviewed without them; "
             "give the options that the batch had, or run it again with --format parquet,jsonl"
         )
+    return pipeline
 
 
 def _report(done: int, total: int) -> None:
@@ -107,11 +114,12 @@ def precision(folder: Folder) -> None:
 
 @app.command()
 def teach(folder: Folder) -> None:
-    """Turn a review's corrections into terms and exceptions for the next run."""
+    """Turn a review's corrections into terms and rules for the next run."""
     from medner.review import teaching
 
     learned, settings = teaching.teach(folder)
-    common.say(f"{len(learned.terms)} terms and {len(learned.exclusions)} exceptions are in {settings.parent}.")
+    counts = f"{len(learned.terms)} terms, {len(learned.exclusions)} exceptions and {len(learned.sentences)} rules"
+    common.say(f"{counts} for single sentences are in {settings.parent}.")
     if learned.withheld:
-        common.say(f"{learned.withheld} corrections teach nothing, since they do not hold in every reviewed note.")
+        common.say(f"{learned.withheld} corrections teach nothing, since they may not hold in other notes.")
     common.say(f"Read them, and then run with --config {settings}")

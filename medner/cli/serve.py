@@ -2,7 +2,9 @@
 
 import ipaddress
 import os
-from contextlib import suppress
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -13,12 +15,15 @@ from medner.config import Config
 from medner.errors import MednerError, extra
 
 if TYPE_CHECKING:
+    import uvicorn
+
     from medner.review.queue import ReviewQueue
 
 Port = Annotated[int, typer.Option(min=0, max=65535)]
 Host = Annotated[str, typer.Option(help="Any address but loopback needs a token in MEDNER_TOKEN.")]
 LOOPBACK = "127.0.0.1"
 _SHORTEST_TOKEN = 16
+_HEAD_START = 1  # second
 
 
 @common.pipeline_options
@@ -48,8 +53,29 @@ def run_server(
         from medner.server.app import create_app
     app = create_app(config, workers, token, lambda: server.should_exit, review)
     server: uvicorn.Server = uvicorn.Server(uvicorn.Config(app, host, port, access_log=False, ws="none"))
-    with suppress(KeyboardInterrupt):
+    with _preparing(review, server) if review else nullcontext(), suppress(KeyboardInterrupt):
         server.run()
+
+
+@contextmanager
+def _preparing(review: "ReviewQueue", server: "uvicorn.Server") -> Iterator[None]:
+    """The pipeline loads once the page has had time to open. If it cannot, the server stops with its error."""
+    failures: list[Exception] = []
+
+    def prepare() -> None:
+        try:
+            review.prepare()
+        except Exception as error:
+            failures.append(error)
+            server.should_exit = True
+
+    (timer := threading.Timer(_HEAD_START, prepare)).start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+    if failures:
+        raise failures[0]
 
 
 def _is_loopback(host: str) -> bool:

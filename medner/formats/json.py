@@ -5,6 +5,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from medner.disk import read_text
 from medner.document import Concept, Document, Entity, Reason, Relation, Section
 from medner.errors import MednerError
@@ -63,7 +65,9 @@ def from_dict(data: dict[str, Any]) -> Document:
         raise MednerError(f"this medner reads documents of format {FORMAT} only; upgrade medner")
     try:
         date = datetime.date.fromisoformat(data["date"]) if data.get("date") else None
-        doc = Document(data["text"], data.get("id"), data.get("lang", "es"), date, records=data.get("records", {}))
+        doc = Document(
+            data["text"], data.get("id"), data.get("lang", "es"), date, records=dict(data.get("records", {}))
+        )
         if not all(isinstance(field, str) for field in (doc.text, doc.lang, doc.id or "")):
             raise TypeError
         doc.entities = [_entity(doc, item) for item in data["entities"]]
@@ -116,6 +120,14 @@ def _entity(doc: Document, item: dict[str, Any]) -> Entity:
 def to_json(doc: Document) -> str:
     """One line of JSON."""
     return json.dumps(to_dict(doc), ensure_ascii=False) + "\n"
+
+
+def json_bytes(content: object) -> bytes:
+    """msgspec is several times faster, but refuses a lone surrogate, and a subclass of a number such as numpy's."""
+    try:
+        return msgspec.json.encode(content)
+    except (UnicodeEncodeError, TypeError):
+        return json.dumps(content).encode()
 
 
 def from_json(line: str, source: str) -> Document:

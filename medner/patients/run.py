@@ -18,6 +18,7 @@ from medner.document import Document
 from medner.errors import MednerError
 from medner.facts.tables import TABLES
 from medner.formats.tables import DOCUMENTS, Columns, as_arrow, table_columns
+from medner.patients.corrections import apply_corrections
 from medner.reading.folders import STATE_FOLDER
 from medner.rules.loading import languages
 from medner.values.results.analytes import catalogue
@@ -50,6 +51,7 @@ class Run:
     systems: Sequence[str]
     files: Sequence[Path]  # those that the tables are read from
     is_earlier: bool  # an earlier release wrote it, and its only views are `stored_documents` and the like
+    corrected: int  # notes whose rows are a reviewer's
 
     def rows(self, query: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
         return self.database.execute(query, parameters).fetchall()
@@ -93,11 +95,12 @@ def open_run(folder: str | os.PathLike[str], may_be_earlier: bool = False) -> It
             try:
                 opener = _Opener(folder, list(manifests), database)
                 files = opener.open_earlier() if is_earlier else opener.open(kind)
+                corrected = 0 if is_earlier else apply_corrections(database, folder, COLUMNS)
             except (duckdb.IOException, duckdb.InvalidInputException):
                 raise MednerError(f"a table in {folder} is damaged; {_AGAIN} --overwrite") from None
             spoken, lexicons = languages_of(config["lang"]), config.get("lexicons", ())
             try:
-                yield Run(folder, database, spoken, lexicons, config.get("systems", ()), files, is_earlier)
+                yield Run(folder, database, spoken, lexicons, config.get("systems", ()), files, is_earlier, corrected)
             except duckdb.OutOfMemoryException:
                 raise MednerError("memory or disk space ran out; free some, or narrow it with --since") from None
             except duckdb.IOException:

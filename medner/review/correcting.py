@@ -2,12 +2,14 @@
 
 import re
 
+from medner.context.agreement import CONTEXT_ATTRIBUTES
 from medner.document import Concept, Document, Entity, Relation
 from medner.errors import MednerError
 from medner.labels import CUES, DRUG_DETAILS, HAS, MEASURABLE, SYMPTOM
 from medner.pipeline.runner import Pipeline
 from medner.review import corrections as kinds
 from medner.review.codes import code_search
+from medner.review.context import read_context
 from medner.review.corrections import Correction
 from medner.review.overruling import overrule
 from medner.review.states import BY_REVIEWER, CONCEPTS, set_attribute, set_whose, states_for, was_corrected
@@ -33,13 +35,13 @@ def correct(pipeline: Pipeline, doc: Document, correction: Correction | None) ->
     reading = pipeline.for_text(doc.text)
     changed = _Corrector(reading, doc).apply(correction) if correction else None
     pipeline.revise(doc)
-    overrule(doc, states_for(reading.config))
+    overrule(doc, states_for(pipeline.config, doc.lang))
     return changed
 
 
 class _Corrector:
     def __init__(self, pipeline: Pipeline, doc: Document) -> None:
-        self._pipeline, self._doc = pipeline, doc
+        self._pipeline, self._doc, self._states = pipeline, doc, states_for(pipeline.config, doc.lang)
 
     def apply(self, correction: Correction) -> Entity | None:
         if isinstance(correction, kinds.SetDate):
@@ -104,7 +106,9 @@ class _Corrector:
         return entity
 
     def _complete(self, entity: Entity) -> None:
-        """A listed name gets its code, and a detail the nearest owner before it in its sentence."""
+        """A listed name gets its code, a finding its context, and a detail the nearest owner before it."""
+        if entity.affirmed and not was_corrected(entity, *CONTEXT_ATTRIBUTES) and len(self._with_twins(entity)) == 1:
+            read_context(self._pipeline, self._doc, entity)
         entity.concepts = code_search(self._pipeline.config.lang).exactly(entity.surface, entity.label)
         opening, _ = self._doc.sentence_of(entity)
         owners = self._doc.labelled(*_OWNERS.get(entity.label, ()))
@@ -126,11 +130,10 @@ class _Corrector:
             return
         self._spanning(label, entity.start, entity.end, twins)
         self._remove([twin for twin in twins if twin is not entity])
-        states = states_for(self._pipeline.config)
         if entity.label == "CHEM" and entity.attributes.get("Assertion") == "Contraindicated":
-            states.set(entity, "present")
-        elif states.of(entity) == "stopped":
-            states.set(entity, "denied")
+            self._states.set(entity, "present")
+        elif self._states.of(entity) == "stopped":
+            self._states.set(entity, "denied")
         cued = [relation for _, relation in CUES.values()]
         self._doc.relations = [
             relation
@@ -164,7 +167,7 @@ class _Corrector:
     ) -> None:
         match correction:
             case kinds.SetState(state=state):
-                states_for(self._pipeline.config).set(entity, state)
+                self._states.set(entity, state)
                 self._follow_assertion(entity)
             case kinds.SetWhose(whose=whose):
                 set_whose(entity, whose)

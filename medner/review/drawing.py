@@ -106,7 +106,7 @@ def _asking(queue: ReviewQueue, path: Path, row: _Evidence) -> Question:
 
 
 def _findings(queue: ReviewQueue, doc: Document) -> list[Finding]:
-    return findings(doc, states_for(queue.pipeline.for_text(doc.text).config))
+    return findings(doc, states_for(queue.config, doc.lang))
 
 
 def _question(doc: Document, start: int, end: int, table: str, concept: str, finding: Finding | None) -> Question:

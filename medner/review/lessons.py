@@ -1,4 +1,4 @@
-"""What corrections teach: terms to find, and mentions to leave out.
+"""What corrections teach: terms to find, mentions to leave out, and how to read some sentences.
 
 A lesson acts on every later note, so none is drawn that some reviewed note contradicts.
 """
@@ -6,11 +6,14 @@ A lesson acts on every later note, so none is drawn that some reviewed note cont
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
+from medner.config import AUTO, Config
 from medner.document import Concept, Document, Entity
 from medner.labels import CUE_LABELS, DETAILS, SYMPTOM
-from medner.review.states import CONCEPTS, was_corrected
+from medner.review.sentence_lessons import SentenceLesson, SentenceLessons
+from medner.review.states import CONCEPTS, states_for, was_corrected
 from medner.review.store import OriginalMention, Saved
 from medner.text.keys import phrase_key
 
@@ -35,6 +38,7 @@ class Exclusion(NamedTuple):
 class Lessons(NamedTuple):
     terms: list[LearnedTerm]
     exclusions: list[Exclusion]
+    sentences: list[SentenceLesson]
     withheld: int  # corrections that another note contradicts, or that no rule can state
 
 
@@ -55,16 +59,19 @@ class _Uses:
 
 def lessons(reviews: Iterable[Saved]) -> Lessons:
     uses: defaultdict[str, _Uses] = defaultdict(_Uses)
+    readings = SentenceLessons()
     for number, saved in enumerate(reviews):
-        _gather(uses, number, saved)
+        doc = Document.from_dict(saved.document)
+        _gather(uses, number, doc, saved.found)
+        readings.gather(doc, states_for(Config(lang=AUTO), doc.lang))
     terms = [_term(use) for use in uses.values() if use.taught]
     exclusions = [_exclusion(key, label, use) for key, use in uses.items() for label in use.removed]
-    withheld = terms.count(None) + exclusions.count(None)
-    return Lessons([term for term in terms if term], [rule for rule in exclusions if rule], withheld)
+    sentences = list(readings)
+    withheld = terms.count(None) + exclusions.count(None) + sentences.count([])
+    return Lessons(list(filter(None, terms)), list(filter(None, exclusions)), list(chain(*sentences)), withheld)
 
 
-def _gather(uses: defaultdict[str, _Uses], number: int, saved: Saved) -> None:
-    doc = Document.from_dict(saved.document)
+def _gather(uses: defaultdict[str, _Uses], number: int, doc: Document, found: list[OriginalMention]) -> None:
     disorders = {entity.fragments for entity in doc.labelled("DISO")}
     for entity in doc.entities:
         if entity.label in _UNTAUGHT or (entity.label == SYMPTOM and entity.fragments in disorders):
@@ -73,7 +80,7 @@ def _gather(uses: defaultdict[str, _Uses], number: int, saved: Saved) -> None:
         use.kept.append((entity, _before(doc, entity.start)))
         if was_corrected(entity, "entity") or (was_corrected(entity, CONCEPTS) and entity.concepts):
             use.taught.append(entity)
-    for gone in _removed(doc, saved.found):
+    for gone in _removed(doc, found):
         removal = _Removal(number, _before(doc, gone.start), gone.is_coded)
         uses[phrase_key(doc.text[gone.start : gone.end])].removed[gone.label].append(removal)
 

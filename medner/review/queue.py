@@ -1,6 +1,8 @@
 """A folder under review: its notes in order, and what was saved of each."""
 
+import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from itertools import chain, count, takewhile
 from pathlib import Path
@@ -10,7 +12,8 @@ from typing import TypedDict
 from medner.document import Document
 from medner.errors import MednerError
 from medner.labels import EVENTS
-from medner.pipeline.runner import Pipeline
+from medner.pipeline.deferred import DeferredPipeline
+from medner.review.brat import with_brat
 from medner.review.correcting import correct
 from medner.review.corrections import Correction
 from medner.review.listing import Listing
@@ -34,16 +37,17 @@ class Place(TypedDict):
 class Opened(TypedDict):
     place: Place
     view: View | None
+    text: str | None  # without a view: the note's text, while its facts are not ready
     failure: str | None  # why there is no view
 
 
 class ReviewQueue:
     """One thread at a time may use it."""
 
-    def __init__(self, pipeline: Pipeline, folder: Path) -> None:
+    def __init__(self, pipeline: DeferredPipeline, folder: Path) -> None:
         if not folder.is_dir():
             raise MednerError(f"{folder} is not a folder; for a table or zip, review the output of `medner batch`")
-        self.pipeline, self.folder, self.run = pipeline, folder, run_in(folder)
+        self.pipeline, self.config, self.folder, self.run = pipeline, pipeline.config, folder, run_in(folder)
         self.listing, self.store = Listing(entries(folder, self.run)), ReviewStore(folder)
         if not (first := self.listing.at(0)):
             advice = "; run the batch again with --format jsonl, which has their text" if self.run else ""
@@ -52,8 +56,22 @@ class ReviewQueue:
         self._recent = lru_cache(maxsize=8)(self.annotated)
 
     def annotated(self, entry: ListedNote) -> Document:
-        """Without any correction."""
-        return read_entry(self.pipeline, self.folder, entry)
+        """Without any correction: a note that a batch wrote as it was corrected is annotated again."""
+        doc, ann = read_entry(self.folder, entry)
+        if not (self.run and self.run.has_corrections and self.store.file_of(entry.id)):
+            if entry.is_json:
+                return doc
+            if ann is not None:
+                return with_brat(self.pipeline(), doc.text, ann, entry.id)
+        return next(self.pipeline().pipe([doc]))
+
+    def prepare(self) -> None:
+        """Do now what the first correction would wait for, and count the notes. Any thread may call it."""
+        pipeline, first = self.pipeline(), self.entry(0)
+        if first.is_json:
+            with suppress(MednerError):  # the page says why
+                pipeline.revise(read_entry(self.folder, first).doc)
+        threading.Thread(target=self.listing.finish, daemon=True).start()
 
     def put_least_sure_first(self, progress: Callable[[int, int], None] = lambda done, total: None) -> None:
         """This reads every note that is not done. Those that are come last."""
@@ -82,30 +100,41 @@ class ReviewQueue:
             raise MednerError("the queue has no such note")
         return entry
 
-    def open(self, position: int) -> Opened:
-        """A note that cannot be read keeps its place, so that the reviewer can go past it."""
+    def open(self, position: int, at_once: bool = False) -> Opened:
+        """A note that cannot be read keeps its place, so that the reviewer can go past it.
+
+        With `at_once`, a note that would have to wait for the pipeline to load gives only its text.
+        """
         entry = self.entry(position)
+        unread: Opened = {"place": self._place(position, None), "view": None, "text": None, "failure": None}
         try:
             saved = self.store.load(entry.id)
+            if at_once and not (saved or self.pipeline.loaded or entry.is_json):
+                return {**unread, "text": read_entry(self.folder, entry).doc.text}
             doc = Document.from_dict(saved.document) if saved else self._recent(entry)
         except MednerError as error:
-            return {"place": self._place(position, None), "view": None, "failure": str(error)}
-        return {"place": self._place(position, saved), "view": view(self.pipeline, doc), "failure": None}
+            return {**unread, "failure": str(error)}
+        return {**unread, "place": self._place(position, saved), "view": view(self.config, doc)}
 
-    def save(self, doc: Document, revision: int, correction: Correction | None, done: bool) -> Opened:
-        """`doc` is the note as the page has it, and `revision` the one that the page last saw."""
-        position = self.position_of(doc.id or "")
+    def save(self, note: Document | str, revision: int, correction: Correction | None, done: bool) -> Opened:
+        """`note` is the one that the page has, or only its id if that is the saved one. `revision` is the last that the
+        page saw."""
+        position = self.position_of(note if isinstance(note, str) else note.id or "")
         entry = self.entry(position)
-        earlier = self.store.load(entry.id)
-        if revision != (earlier.revision if earlier else 0):
+        earlier = self.store.load(entry.id) or self._unsaved(entry)
+        if revision != earlier.revision or (isinstance(note, str) and not revision):
             raise StaleError("the note was changed in another tab; open it again")
-        if doc.text != (earlier.document["text"] if earlier else self._recent(entry).text):
+        doc = Document.from_dict(earlier.document) if isinstance(note, str) else note
+        if doc.text != earlier.document["text"]:
             raise StaleError("that is not the text of the note with this id; open it again")
-        shown = view(self.pipeline, doc, correct(self.pipeline, doc, correction))
-        found = earlier.found if earlier else found_in(self._recent(entry))
-        saved = Saved(shown["document"], found, revision + 1, done)
+        shown = view(self.config, doc, correct(self.pipeline(), doc, correction))
+        saved = earlier._replace(document=shown["document"], revision=revision + 1, done=done)
         self.store.save(entry.id, saved, self.folder / entry.name)
-        return {"place": self._place(position, saved), "view": shown, "failure": None}
+        return {"place": self._place(position, saved), "view": shown, "text": None, "failure": None}
+
+    def _unsaved(self, entry: ListedNote) -> Saved:
+        document = (doc := self._recent(entry)).to_dict()
+        return Saved(document, found_in(doc), document["date"], revision=0, done=False)
 
     def _place(self, position: int, saved: Saved | None) -> Place:
         counting = not self.listing.is_complete

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import TypedDict
 
 from medner.errors import MednerError
+from medner.formats.json import json_bytes
 from medner.review.drawing import EVIDENCE, Question, draw_evidence, draw_facts
 from medner.review.precision import Judged, Precision, precisions
 from medner.review.queue import ReviewQueue
 from medner.review.sources import REVIEWED
-from medner.review.store import FORMAT, StaleError, as_json, read_versioned, write_privately
+from medner.review.store import FORMAT, StaleError, read_versioned, write_privately
 
 _SUFFIX = ".sample"
 
@@ -72,4 +73,4 @@ class Samples:
         return self._folder / f"{name}{_SUFFIX}"
 
     def _write(self, name: str, questions: list[Question], sources: list[Path]) -> None:
-        write_privately(self._path(name), as_json({"format": FORMAT, "questions": questions}), sources)
+        write_privately(self._path(name), json_bytes({"format": FORMAT, "questions": questions}), sources)

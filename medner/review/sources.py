@@ -12,12 +12,11 @@ from medner.document import Document
 from medner.errors import MednerError
 from medner.formats.brat import brat_text
 from medner.formats.json import from_json
-from medner.pipeline.runner import Pipeline
 from medner.reading.documents import SUFFIXES, file_text
 from medner.reading.folders import input_names
 from medner.reading.notes import LARGEST_FILE
 from medner.reading.walking import is_hidden
-from medner.review.views import with_brat
+from medner.text.dates import note_date
 
 REVIEWED = "reviewed"  # the folder, inside the one under review, that holds all that a reviewer saves
 _NO_DOCUMENTS = (".fhir.json", ".medspaner.json")
@@ -30,6 +29,16 @@ class ListedNote(NamedTuple):
     name: str  # of its file, from the folder
     place: int = 0  # its first byte, or its row
 
+    @property
+    def is_json(self) -> bool:
+        """Only JSON holds all that the pipeline found. The others' texts are annotated again."""
+        return self.kind in ("json", "jsonl")
+
+
+class StoredNote(NamedTuple):
+    doc: Document
+    ann: str | None = None
+
 
 class RunSettings(NamedTuple):
     """What a batch's manifests say."""
@@ -37,6 +46,7 @@ class RunSettings(NamedTuple):
     formats: frozenset[str]
     lang: str
     fingerprints: dict[str, str]
+    has_corrections: bool  # some of its notes are as a reviewer left them
 
     @property
     def is_lossless(self) -> bool:
@@ -48,7 +58,10 @@ def run_in(folder: Path) -> RunSettings | None:
     try:
         manifests = [json.loads(read_text(path)) for path in sorted(folder.glob("run*.manifest"))]
         formats = frozenset(name for manifest in manifests for name in manifest["formats"])
-        return RunSettings(formats, manifests[0]["config"]["lang"], manifests[0]["fingerprints"]) if manifests else None
+        if not manifests:
+            return None
+        has_corrections = any(manifest.get("corrected") for manifest in manifests)
+        return RunSettings(formats, manifests[0]["config"]["lang"], manifests[0]["fingerprints"], has_corrections)
     except (ValueError, LookupError, TypeError):
         raise MednerError(f"the run.manifest in {folder} is damaged; run the batch again") from None
 
@@ -105,30 +118,29 @@ def _rows(path: Path) -> Iterator[ListedNote]:
     return (ListedNote(key, "parquet", path.name, row) for row, key in enumerate(ids))
 
 
-def read_entry(pipeline: Pipeline, folder: Path, entry: ListedNote) -> Document:
-    """The note as the pipeline left it. Only JSON holds all of that; the others' texts are annotated again."""
+def read_entry(folder: Path, entry: ListedNote) -> StoredNote:
     path = folder / entry.name
     try:
         if entry.kind == "file":
-            return _read_file(pipeline, path, entry.id)
+            return _read_file(path, entry.id)
         if entry.kind == "json":
             doc = from_json(read_text(path), "the note's file")
             doc.id = entry.id
-            return doc
-        doc = _read_line(path, entry.place) if entry.kind == "jsonl" else _read_row(pipeline, path, entry.place)
+            return StoredNote(doc)
+        doc = _read_line(path, entry.place) if entry.kind == "jsonl" else _read_row(path, entry.place)
     except OSError as error:
         raise MednerError(f"the note cannot be read: {error.strerror}") from None
     if doc.id != entry.id:
         raise MednerError("the batch has been run again since this review opened; start the review again")
-    return doc
+    return StoredNote(doc)
 
 
-def _read_file(pipeline: Pipeline, path: Path, key: str) -> Document:
+def _read_file(path: Path, key: str) -> StoredNote:
     if not path.is_file() or path.stat().st_size > LARGEST_FILE:
         raise MednerError(f"the note is gone, or is not an ordinary file of up to {LARGEST_FILE // 10**6} MB")
     if path.suffix.lower() == ".txt" and (ann := path.with_suffix(".ann")).exists():
-        return with_brat(pipeline, brat_text(path), read_text(ann), key)
-    return pipeline(file_text(path.read_bytes(), path.suffix.lower()).text, id=key)
+        return StoredNote(Document(brat_text(path), key), ann=read_text(ann))
+    return StoredNote(Document(file_text(path.read_bytes(), path.suffix.lower()).text, key))
 
 
 def _read_line(path: Path, place: int) -> Document:
@@ -137,14 +149,14 @@ def _read_line(path: Path, place: int) -> Document:
         return from_json(stream.readline().decode(errors="replace"), f"{path.name}, if it has not changed meanwhile")
 
 
-def _read_row(pipeline: Pipeline, path: Path, place: int) -> Document:
+def _read_row(path: Path, place: int) -> Document:
     import pyarrow.parquet
 
     with pyarrow.parquet.ParquetFile(path) as table:
         for group in range(table.num_row_groups):
             if place < (size := table.metadata.row_group(group).num_rows):
                 [row] = table.read_row_group(group).slice(place, 1).to_pylist()
-                doc = pipeline(row.pop("text"), row.pop("date"), row.pop("document"))
+                doc = Document(row.pop("text"), row.pop("document"), date=note_date(row.pop("date")))
                 doc.meta = {name: value for name, value in row.items() if value}
                 return doc
             place -= size

@@ -4,11 +4,11 @@ from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from medner.config import Config
+from medner.config import AUTO, Config
 from medner.document import Entity, Reason
 from medner.facts.cues import CueMeanings
 from medner.labels import INCIDENTAL
-from medner.rules.loading import has_rules, load_rules
+from medner.rules.loading import has_rules, languages, load_rules
 from medner.rules.schema import RuleBook
 
 REVIEW = "review"  # the stage, in `why`, of whatever a reviewer decided
@@ -29,7 +29,7 @@ class _Marks(NamedTuple):
     means: str | None = None  # what the cue behind the assertion stands for
 
 
-_MARKS: dict[State, _Marks] = {
+MARKS: dict[State, _Marks] = {
     "present": _Marks(),
     "past": _Marks(status="History_of"),
     "planned": _Marks(status="Future"),
@@ -43,7 +43,7 @@ _MARKS: dict[State, _Marks] = {
     "allergy_doubted": _Marks("Speculated", means="allergy"),
     "allergy_denied": _Marks("Negated", means="allergy"),
 }
-_STATE_OF = {marks: state for state, marks in reversed(_MARKS.items())}
+_STATE_OF = {marks: state for state, marks in reversed(MARKS.items())}
 
 
 class States:
@@ -64,9 +64,9 @@ class States:
         return _STATE_OF.get(_Marks(status=entity.attributes.get("Status")), "present")
 
     def set(self, entity: Entity, state: State) -> None:
-        assertion, status, means = _MARKS[state]
-        if whose(entity) != "Patient":
-            set_whose(entity, whose(entity))
+        assertion, status, means = MARKS[state]
+        if whose(entity) != "Patient":  # a relative's may be written as the status, which is about to change
+            entity.attributes["Subject"] = whose(entity)
         set_attribute(entity, "Assertion", assertion)
         set_attribute(entity, "Status", status)
         if means:
@@ -77,11 +77,14 @@ class States:
             entity.why[INCIDENTAL] = BY_REVIEWER
 
 
+def states_for(config: Config, note_lang: str) -> States:
+    """`note_lang` counts where the settings leave the language open."""
+    return _states(note_lang if config.lang == AUTO and note_lang in languages() else config.lang, tuple(config.rules))
+
+
 @cache
-def states_for(config: Config) -> States:
-    if not has_rules(config.lang):
-        return States(RuleBook(config.lang))
-    return States(load_rules(config.lang, [Path(path) for path in config.rules]))
+def _states(lang: str, own_rules: tuple[str, ...]) -> States:
+    return States(load_rules(lang, list(map(Path, own_rules))) if has_rules(lang) else RuleBook(lang))
 
 
 def whose(entity: Entity) -> str:

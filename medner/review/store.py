@@ -9,13 +9,14 @@ import json
 import os
 import re
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from medner.disk import writing_whole
 from medner.document import Document
 from medner.errors import MednerError
+from medner.formats.json import json_bytes
 from medner.reading.folders import STATE_FOLDER
 from medner.reading.inputs import private_as
 from medner.review.sources import REVIEWED
@@ -46,6 +47,7 @@ class OriginalMention(NamedTuple):
 class Saved(NamedTuple):
     document: dict[str, Any]
     found: list[OriginalMention]
+    found_date: str | None  # the note's date before any correction
     revision: int
     done: bool
 
@@ -58,6 +60,7 @@ class ReviewStore:
     def __init__(self, root: Path) -> None:
         self.folder = root / REVIEWED
         self._lock: sqlite3.Connection | None = None
+        self._last: tuple[object, Saved] | None = None
 
     def claim(self, source: Path) -> None:
         """Make the folder, and keep any second process out of it. Its `.medner` also keeps a batch from reading it."""
@@ -85,6 +88,10 @@ class ReviewStore:
         digest = hashlib.sha256(key.encode(errors="backslashreplace")).hexdigest()[:12]
         return self.folder / f"{_NOT_IN_NAMES.sub('_', key)[:_LONGEST_NAME]}-{digest}{_DONE if done else _UNFINISHED}"
 
+    def exists(self) -> bool:
+        """A folder of that name may be the user's own."""
+        return (self.folder / STATE_FOLDER).is_dir()
+
     def is_done(self, key: str) -> bool:
         return self._path(key, True).exists()
 
@@ -97,20 +104,27 @@ class ReviewStore:
     def all(self) -> Iterator[Saved]:
         return map(_read_saved, self.files())
 
+    def file_of(self, key: str) -> Path | None:
+        return next(filter(Path.exists, (self._path(key, True), self._path(key, False))), None)
+
     def load(self, key: str) -> Saved | None:
-        paths = (self._path(key, True), self._path(key, False))
-        return next((_read_saved(path) for path in paths if path.exists()), None)
+        """The last one saved is not read again, unless its file has changed."""
+        if not (path := self.file_of(key)):
+            return None
+        return self._last[1] if self._last and self._last[0] == _version(path) else _read_saved(path)
 
     def save(self, key: str, saved: Saved, source: Path) -> None:
         """The file is replaced under the name that it has, and then renamed, so there is never a second one."""
         path, wanted = self._path(key, self.is_done(key)), self._path(key, saved.done)
-        review = {"format": FORMAT, "revision": saved.revision, "found": saved.found}
-        write_privately(path, as_json(saved.document | {"review": review}), [source])
+        review = {"format": FORMAT, "revision": saved.revision, "found": saved.found, "found_date": saved.found_date}
+        write_privately(path, json_bytes(saved.document | {"review": review}), [source])
         os.replace(path, wanted)
+        self._last = _version(wanted), saved
 
 
-def as_json(content: Mapping[str, Any]) -> bytes:
-    return json.dumps(content, ensure_ascii=False).encode(errors="backslashreplace") + b"\n"
+def _version(path: Path) -> object:
+    found = path.stat()
+    return path, found.st_mtime_ns, found.st_size
 
 
 def write_privately(path: Path, content: bytes, sources: Iterable[Path]) -> None:
@@ -145,4 +159,5 @@ def read_versioned(path: Path, key: str | None = None) -> dict[str, Any]:
 def _read_saved(path: Path) -> Saved:
     document = read_versioned(path, "review")
     review = document.pop("review")
-    return Saved(document, list(map(OriginalMention._make, review["found"])), review["revision"], path.suffix == _DONE)
+    found = list(map(OriginalMention._make, review["found"]))
+    return Saved(document, found, review.get("found_date"), review["revision"], path.suffix == _DONE)

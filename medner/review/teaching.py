@@ -1,6 +1,7 @@
-"""Write a review's lessons as a table of terms, a file of rules, and the settings that use both."""
+"""Write a review's lessons as a table of terms, files of rules, and the settings that use them."""
 
 import json
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from medner.document import Concept
@@ -11,7 +12,7 @@ from medner.review.lessons import Exclusion, LearnedTerm, Lessons, lessons
 from medner.review.store import ReviewStore, write_privately
 
 LESSONS = "lessons"
-TERMS, EXCEPTIONS, SETTINGS = "terms.csv", "exceptions.toml", "medner.toml"
+TERMS, EXCEPTIONS, SENTENCES, SETTINGS = "terms.csv", "exceptions.toml", "sentences.toml", "medner.toml"
 _HEADING = "# Written by `medner teach`, which replaces this file each time.\n"
 
 
@@ -24,10 +25,11 @@ def teach(root: Path) -> tuple[Lessons, Path]:
     if not out.resolve().is_relative_to(root.resolve()):
         raise MednerError(f"{out} is a link, and a review writes only inside its folder")
     settings = f'lexicons = ["{TERMS}"]\n' if learned.terms else ""
-    settings += f'rules = ["{EXCEPTIONS}"]\n'
+    settings += f'rules = ["{EXCEPTIONS}", "{SENTENCES}"]\n'
     files = {
         TERMS: _table(learned.terms),
-        EXCEPTIONS: (_HEADING + "".join(_rule(n, rule) for n, rule in enumerate(learned.exclusions, 1))).encode(),
+        EXCEPTIONS: _rules("exception", map(_exception, learned.exclusions)),
+        SENTENCES: _rules("sentence", (lesson._asdict() for lesson in learned.sentences)),
         SETTINGS: (_HEADING + settings).encode(),
     }
     for name, content in files.items():
@@ -45,13 +47,18 @@ def _table(terms: list[LearnedTerm]) -> bytes:
     return b"\xef\xbb\xbf" + spreadsheet_rows([("term", "label", "system", "code", "name"), *rows])
 
 
-def _rule(number: int, rule: Exclusion) -> str:
-    fields = {
-        "id": f"review-{number}",
+def _exception(rule: Exclusion) -> Mapping[str, object]:
+    return {
         "phrases": [rule.words],
         "labels": [rule.label, SYMPTOM] if rule.label == "DISO" else [rule.label],
         "after": rule.after,
         "becomes": "none",
     }
-    lines = (f"{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in fields.items() if value)
-    return "\n[[exception]]\n" + "".join(lines)
+
+
+def _rules(kind: str, rules: Iterable[Mapping[str, object]]) -> bytes:
+    lines = [_HEADING]
+    for number, fields in enumerate(rules, 1):
+        lines.append(f'\n[[{kind}]]\nid = "review-{kind}-{number}"\n')
+        lines += (f"{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in fields.items() if value)
+    return "".join(lines).replace("\x7f", "\\u007f").encode(errors="replace")  # JSON leaves it bare, and TOML may not

@@ -1,5 +1,6 @@
 """The REST API, and the page that uses it."""
 
+import asyncio
 import mimetypes
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -14,9 +15,10 @@ from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 
 from medner.config import Config
+from medner.draft import Inventory
 from medner.errors import EndpointError, MednerError
 from medner.pipeline.assembly import assemble
-from medner.pipeline.runner import Pipeline
+from medner.pipeline.deferred import DeferredPipeline
 from medner.resources import VERSION
 from medner.review.queue import ReviewQueue
 from medner.review.store import StaleError, UnwritableError
@@ -41,8 +43,8 @@ def create_app(
     review: ReviewQueue | None = None,
 ) -> ASGIApp:
     """`stopping` tells whether the server is shutting down. Without a `review`, nothing is stored."""
-    pipeline = review.pipeline if review else assemble(config)
-    queue = Queue(pipeline, 1 if review else workers)
+    pipeline = review.pipeline if review else DeferredPipeline.of(assemble(config))
+    queue = Queue.of_pipeline(pipeline, workers)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -61,7 +63,7 @@ def create_app(
     _add_health_and_page(app, queue, pipeline, reviewing=review is not None)
     app.include_router(note_routes(queue))
     if review:
-        app.include_router(review_routes(queue, review))
+        app.include_router(review_routes(review))
     app.add_middleware(RequestGuard, token=token, stopping=stopping)
     return app
 
@@ -81,7 +83,7 @@ def _add_error_replies(app: FastAPI) -> None:
         return JSONResponse({"detail": str(error)}, _STATUSES.get(type(error), 422))
 
 
-def _add_work_routes(app: FastAPI, queue: Queue, pipeline: Pipeline) -> None:
+def _add_work_routes(app: FastAPI, queue: Queue, pipeline: DeferredPipeline) -> None:
     @app.post("/annotate")
     async def annotate(note: Note, view: bool = False) -> Response:
         """Annotate one note. Returns the document, as `Document.to_dict()` gives it; with `?view=true`, as
@@ -91,7 +93,7 @@ def _add_work_routes(app: FastAPI, queue: Queue, pipeline: Pipeline) -> None:
     @app.post("/annotate/batch")
     async def annotate_batch(notes: Notes) -> Response:
         """Annotate several notes. Returns `documents`, in the same order."""
-        shares = notes.shares(pipeline.characters_at_once or _SHARE)
+        shares = notes.shares((pipeline.loaded or await asyncio.to_thread(pipeline)).characters_at_once or _SHARE)
         listed = await queue.answer_each(work.annotate_all, [(share,) for share in shares])
         return Response(
             b'{"documents": [%s]}' % b", ".join(part[1:-1] for part in listed), media_type="application/json"
@@ -122,15 +124,19 @@ def _add_work_routes(app: FastAPI, queue: Queue, pipeline: Pipeline) -> None:
         return await queue.reply(work.text, await request.body(), kind)
 
 
-def _add_health_and_page(app: FastAPI, queue: Queue, pipeline: Pipeline, reviewing: bool) -> None:
+def _add_health_and_page(app: FastAPI, queue: Queue, pipeline: DeferredPipeline, reviewing: bool) -> None:
     @app.get("/health")
     async def health() -> dict[str, Any]:
-        """Whether the server is `ok` or `busy`, how many requests are waiting, and the labels and attributes."""
-        labels, attributes, relations = pipeline.inventory
+        """Whether the server is `ok` or `busy`, how many requests are waiting, and the labels and attributes.
+
+        A review is `loading` for its first seconds, and lists no labels until then.
+        """
+        loaded = pipeline.loaded
+        labels, attributes, relations = loaded.inventory if loaded else Inventory(frozenset(), {}, frozenset())
         values = {name: sorted(attributes[name]) for name in sorted(attributes)}
-        load = {"status": "busy" if queue.is_full else "ok", "waiting": queue.waiting}
+        load = {"status": "busy" if queue.is_full else "ok" if loaded else "loading", "waiting": queue.waiting}
         scheme = {"labels": sorted(labels), "attributes": values, "relations": sorted(relations)}
-        return load | {"version": VERSION, "lang": pipeline.lang, "reviewing": reviewing} | scheme
+        return load | {"version": VERSION, "lang": Path(pipeline.config.lang).name, "reviewing": reviewing} | scheme
 
     @app.get("/", include_in_schema=False)
     async def page() -> Response:

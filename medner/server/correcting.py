@@ -10,13 +10,15 @@ from medner.api import deidentify
 from medner.document import Document
 from medner.pipeline.languages import ByLanguage
 from medner.pipeline.runner import Pipeline
+from medner.review.brat import reviewed_brat, with_brat
 from medner.review.codes import code_search
 from medner.review.correcting import correct
 from medner.review.corrections import Correction
 from medner.review.findings import Code, shown_code
-from medner.review.views import View, view, with_brat
+from medner.review.states import states_for
+from medner.review.views import View, view
 from medner.server.queue import Queue
-from medner.server.work import Note, Text
+from medner.server.work import Corrected, Note, Text
 
 
 class Opening(Note):
@@ -42,13 +44,18 @@ class Plain(BaseModel):
 
 def _open(pipeline: Pipeline, note: Opening) -> View:
     if note.ann is None:
-        return view(pipeline, next(pipeline.pipe([note.document(pipeline)])))
-    return view(pipeline, with_brat(pipeline, note.text, note.ann, note.id))
+        return view(pipeline.config, next(pipeline.pipe([note.document(pipeline)])))
+    return view(pipeline.config, with_brat(pipeline, note.text, note.ann, note.id))
 
 
 def _correct(pipeline: Pipeline, asked: Correcting) -> View:
     doc = Document.from_dict(asked.document)
-    return view(pipeline, doc, correct(pipeline, doc, asked.correction))
+    return view(pipeline.config, doc, correct(pipeline, doc, asked.correction))
+
+
+def _brat(pipeline: Pipeline, asked: Corrected) -> dict[str, str]:
+    doc = Document.from_dict(asked.document)
+    return {"ann": reviewed_brat(doc, states_for(pipeline.config, doc.lang))}
 
 
 def _codes(pipeline: Pipeline, asked: CodeQuery) -> dict[str, list[Code]]:
@@ -73,6 +80,11 @@ def note_routes(queue: Queue) -> APIRouter:
     async def correct_note(asked: Correcting) -> Response:
         """Apply one correction, or none, and work the facts out again. Returns what /open does."""
         return await queue.reply(_correct, asked)
+
+    @routes.post("/brat")
+    async def brat(asked: Corrected) -> Response:
+        """Returns the document's `ann`, with notes that keep its date and the reviewer's decisions for /open."""
+        return await queue.reply(_brat, asked)
 
     @routes.post("/codes")
     async def find_codes(asked: CodeQuery) -> Response:

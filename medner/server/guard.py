@@ -16,7 +16,7 @@ from medner.server.uploads import Uploads, serve_until_left
 
 LARGEST_BODY = 5_000_000  # bytes
 LARGEST_DOCUMENT = 40_000_000  # an annotated document is many times its text, and so is a file with a photo
-_LARGE_BODIES = ("/revise", "/correct", "/review/save", "/text")
+_LARGE_BODIES = ("/revise", "/correct", "/brat", "/review/save", "/text")
 
 _LOOPBACK = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
 _TYPES = {"/text": "application/octet-stream"}

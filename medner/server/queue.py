@@ -4,26 +4,31 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from typing import Self
 
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from medner.batch.processes import Processes
-from medner.pipeline.runner import Pipeline
+from medner.pipeline.deferred import DeferredPipeline
 from medner.server.work import encoded
 
 LONGEST_QUEUE = 64
 
 
 class Queue:
-    def __init__(self, pipeline: Pipeline, workers: int) -> None:
-        self._pipeline = pipeline
-        # One process drives a GPU or an LLM server.
-        self._processes = Processes(pipeline, workers) if workers > 1 and not pipeline.characters_at_once else None
-        self._thread = ThreadPoolExecutor(1)
-        self._workers = workers if self._processes else 1
-        self._idle, self._retrying = asyncio.Semaphore(self._workers), asyncio.Lock()
+    def __init__(self, subject: Callable[[], object], processes: Processes | None = None, workers: int = 1) -> None:
+        """Each job gets what `subject` returns, in one thread; or else the pipeline of one of the `processes`."""
+        self._subject, self._processes, self._thread = subject, processes, ThreadPoolExecutor(1)
+        self._idle, self._retrying = asyncio.Semaphore(workers), asyncio.Lock()
         self.waiting = 0
+
+    @classmethod
+    def of_pipeline(cls, pipeline: DeferredPipeline, workers: int) -> Self:
+        """One process drives a GPU or an LLM server."""
+        if workers == 1 or pipeline().characters_at_once:
+            return cls(pipeline)
+        return cls(pipeline, Processes(pipeline(), workers), workers)
 
     @property
     def is_full(self) -> bool:
@@ -33,7 +38,7 @@ class Queue:
         return Response(await self.answer(job, *arguments), media_type="application/json")
 
     async def answer(self, job: Callable[..., object], *arguments: object) -> bytes:
-        """The JSON of `job(pipeline, *arguments)`."""
+        """The JSON of `job(subject, *arguments)`."""
         return (await self.answer_each(job, [arguments]))[0]
 
     async def answer_each(self, job: Callable[..., object], calls: list[tuple[object, ...]]) -> list[bytes]:
@@ -77,7 +82,7 @@ class Queue:
     def _submit(self, job: Callable[..., object], arguments: tuple[object, ...]) -> Future[bytes]:
         if self._processes:
             return self._processes.submit(encoded, job, *arguments)
-        return self._thread.submit(encoded, self._pipeline, job, *arguments)
+        return self._thread.submit(lambda: encoded(self._subject(), job, *arguments))
 
     def close(self) -> None:
         if self._processes:

@@ -1,16 +1,16 @@
 """The routes of `medner review`. All are POSTs, so that the token guards them; none takes a path."""
 
 from collections.abc import Callable
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter
 from fastapi.responses import Response
 from pydantic import BaseModel, Field
 
 from medner.document import Document
+from medner.review.corrections import Correction
 from medner.review.queue import Opened, ReviewQueue
 from medner.review.samples import Samples
-from medner.server.correcting import Correcting
 from medner.server.queue import Queue
 from medner.server.work import Text
 
@@ -23,9 +23,15 @@ class Wanted(BaseModel):
     id: Text | None = None
     position: Annotated[int, Field(ge=0)] = 0
     to_do: Annotated[bool, Field(description="The first from `position` on that is not done.")] = False
+    at_once: Annotated[bool, Field(description="Only its `text`, if its facts must wait for the model.")] = False
 
 
-class Saving(Correcting):
+class Saving(BaseModel):
+    """A note that has been saved before may give its `id` instead of its `document`."""
+
+    id: Text = ""
+    document: dict[str, Any] | None = None
+    correction: Annotated[Correction, Field(discriminator="action")] | None = None
     revision: Annotated[int, Field(description="That of the note as it was last opened or saved.")]
     done: bool = False
 
@@ -46,16 +52,20 @@ class Answer(Named):
     earlier: Annotated[bool | None, Field(description="The answer that it had when it was last seen.")] = None
 
 
-def review_routes(queue: Queue, review: ReviewQueue) -> APIRouter:
-    """`queue` must have one worker, which keeps two saves from running at once."""
-    routes, samples = APIRouter(prefix="/review", tags=["review"]), Samples(review.folder)
+def review_routes(review: ReviewQueue) -> APIRouter:
+    """They have a worker of their own, which keeps two saves from running at once and waits for no other route."""
+    routes, samples, queue = APIRouter(prefix="/review", tags=["review"]), Samples(review.folder), Queue(lambda: review)
 
     async def in_turn(job: Callable[[], object]) -> Response:
-        return await queue.reply(lambda pipeline: job())
+        return await queue.reply(lambda _: job())
 
     def opened(wanted: Wanted) -> Opened:
         position = wanted.position if wanted.id is None else review.position_of(wanted.id)
-        return review.open(review.next_to_do(position) if wanted.to_do else position)
+        return review.open(review.next_to_do(position) if wanted.to_do else position, wanted.at_once)
+
+    def saved(asked: Saving) -> Opened:
+        note = asked.id if asked.document is None else Document.from_dict(asked.document)
+        return review.save(note, asked.revision, asked.correction, asked.done)
 
     @routes.post("/note")
     async def open_note(wanted: Wanted) -> Response:
@@ -65,9 +75,7 @@ def review_routes(queue: Queue, review: ReviewQueue) -> APIRouter:
     @routes.post("/save")
     async def save(asked: Saving) -> Response:
         """As /correct, and save the result. Returns what /review/note does; 409 if another tab saved first."""
-        return await in_turn(
-            lambda: review.save(Document.from_dict(asked.document), asked.revision, asked.correction, asked.done)
-        )
+        return await in_turn(lambda: saved(asked))
 
     @routes.post("/samples")
     async def list_samples() -> Response:

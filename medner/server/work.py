@@ -1,6 +1,5 @@
 """The bodies that the API takes, and what a worker does with each."""
 
-import json
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Annotated, Any
@@ -12,6 +11,7 @@ from medner.coding.terminology.library import DEFAULT
 from medner.config import Config
 from medner.document import Document
 from medner.formats import html
+from medner.formats.json import json_bytes
 from medner.formats.registry import NOTE_WRITERS
 from medner.pipeline.lexicons import assemble_linker, open_lexicons
 from medner.pipeline.runner import Pipeline
@@ -59,8 +59,8 @@ class Corrected(BaseModel):
     document: Annotated[dict[str, Any], Field(description="What /annotate returned, with corrections.")]
 
 
-def encoded(pipeline: Pipeline, work: Callable[..., object], *arguments: object) -> bytes:
-    return json.dumps(work(pipeline, *arguments), ensure_ascii=False).encode(errors="backslashreplace")
+def encoded(subject: object, work: Callable[..., object], *arguments: object) -> bytes:
+    return json_bytes(work(subject, *arguments))
 
 
 def _view(doc: Document) -> dict[str, Any]:

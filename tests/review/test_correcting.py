@@ -7,9 +7,11 @@ from hypothesis import strategies as st
 import medner
 from medner import Document, MednerError
 from medner.review import corrections as kinds
+from medner.review.brat import reviewed_brat, with_brat
 from medner.review.codes import code_search
 from medner.review.correcting import correct
-from medner.review.views import view, with_brat
+from medner.review.states import states_for
+from medner.review.views import view
 
 DRUG_STATES = {
     "present": "taken",
@@ -30,7 +32,7 @@ def id_of(doc, words):
 
 def shown(pipeline, doc, words):
     """As the page gets it from a saved file."""
-    findings = view(pipeline, Document.from_dict(doc.to_dict()))["findings"]
+    findings = view(pipeline.config, Document.from_dict(doc.to_dict()))["findings"]
     [finding] = [finding for finding in findings if finding["words"] == words]
     return finding
 
@@ -93,9 +95,48 @@ def test_each_drug_shows_its_own_condition(rules_only):
 def test_brat_that_is_as_the_pipeline_wrote_it_gives_the_same_facts(rules_only):
     doc = rules_only("Alergias: penicilina.\nTratamiento: suspender enalapril. Madre con asma. FA.")
     assert (
-        view(rules_only, with_brat(rules_only, doc.text, doc.to_brat(), None))["findings"]
-        == (view(rules_only, doc)["findings"])
+        view(rules_only.config, with_brat(rules_only, doc.text, doc.to_brat(), None))["findings"]
+        == (view(rules_only.config, doc)["findings"])
     )
+
+
+def test_reviewed_brat_keeps_the_date_and_every_decision(rules_only):
+    doc = rules_only("Toma enalapril, omeprazol y amoxicilina. Fumador. Asma hace dos días. Gota.", "2024-03-15")
+    states = {"enalapril": "stopped", "amoxicilina": "allergy_doubted", "Fumador": "past", "Gota": "incidental"}
+    for words, state in states.items():
+        correct(rules_only, doc, kinds.SetState("state", id_of(doc, words), state))
+    correct(rules_only, doc, kinds.SetCode("code", id_of(doc, "omeprazol"), "ATC", "A02BC02", "pantoprazol"))
+    ann = reviewed_brat(doc, states_for(rules_only.config, "es"))
+    again = with_brat(rules_only, doc.text, ann, None)
+    assert (again.date, again.records["medications"]) == (doc.date, doc.records["medications"])
+    assert view(rules_only.config, again)["findings"] == view(rules_only.config, doc)["findings"]
+    assert Document.from_brat(doc.text, ann).to_brat() == doc.to_brat()
+
+    edited = "".join(line for line in ann.splitlines(keepends=True) if not line.endswith("Negated\n"))
+    assert shown(rules_only, with_brat(rules_only, doc.text, edited, None), "enalapril")["state"] == "present"
+
+
+@pytest.mark.parametrize(
+    ("text", "label", "state", "whose"),
+    [
+        ("Sin zorgosis.", "DISO", "denied", "Patient"),
+        ("Niega asma, gota ni zorgosis.", "DISO", "denied", "Patient"),
+        ("Sin asma. Tiene zorgosis.", "DISO", "present", "Patient"),
+        ("Madre con posible zorgosis.", "DISO", "doubted", "Family_member"),
+        ("Antecedentes familiares:\nzorgosis.", "DISO", "present", "Family_member"),
+        ("Se suspende zorgosis.", "CHEM", "stopped", "Patient"),
+        ("Alergias: zorgosis.", "CHEM", "allergy", "Patient"),
+    ],
+)
+def test_an_added_mention_gets_its_context_and_changes_no_other(rules_only, text, label, state, whose):
+    doc, start = rules_only(text), text.index("zorgosis")
+    doc.entities = [entity for entity in doc.entities if entity.start != start]
+    for other in doc.labelled("DISO"):
+        correct(rules_only, doc, kinds.SetState("state", other.id, "planned"))
+    added = correct(rules_only, doc, kinds.Add("add", label, start, start + 8))
+    assert view(rules_only.config, doc)["states"][added.id] == (state, whose)
+    assert all(other.attributes == {"Status": "Future"} for other in doc.labelled("DISO") if other is not added)
+    assert any(link.label == "Negation" and link.tail is added for link in doc.relations) or state != "denied"
 
 
 TEXT = "Niega 😷 asma.\r\nToma enalapril 20 mg si dolor. Glucosa 110."
@@ -120,7 +161,7 @@ def test_any_corrections_leave_a_document_that_can_be_saved_and_shown(rules_only
             changed = correct(rules_only, doc, correction)
         except MednerError:
             continue
-        saved = view(rules_only, doc, changed)["document"]
+        saved = view(rules_only.config, doc, changed)["document"]
         assert Document.from_dict(saved).to_dict() == saved
         assert len({(entity.label, entity.fragments) for entity in doc.entities}) == len(doc.entities)
         assert all(entity.text == entity.text.strip() for entity in doc.entities)

@@ -10,6 +10,8 @@ from scipy import stats
 
 from medner import Document, MednerError, read_corpus
 from medner.batch.run import Job, run_batch
+from medner.patients.run import open_run
+from medner.pipeline.deferred import DeferredPipeline
 from medner.review import corrections as kinds
 from medner.review.precision import wilson
 from medner.review.queue import ReviewQueue
@@ -22,7 +24,7 @@ TABLE = "id,fecha,texto\n../a,2024-03-15,Suspender enalapril.\nA:1,,Tiene asma.\
 
 @contextmanager
 def reviewing(pipeline, folder):
-    queue = ReviewQueue(pipeline, folder)
+    queue = ReviewQueue(DeferredPipeline.of(pipeline), folder)
     with closing(queue.store):
         yield queue
 
@@ -54,8 +56,9 @@ def test_each_output_with_text_is_reviewed_under_its_own_ids(rules_only, tmp_pat
 
 def test_an_output_without_text_and_a_run_of_another_pipeline_are_refused(rules_only, tmp_path):
     with pytest.raises(MednerError, match="--format jsonl"):
-        ReviewQueue(rules_only, batch(rules_only, tmp_path / "csv", "csv"))
-    assert "give the options that the batch had" in run("review", batch(rules_only, tmp_path, "parquet"), code=2).err
+        ReviewQueue(DeferredPipeline.of(rules_only), batch(rules_only, tmp_path / "csv", "csv"))
+    refused = run("review", batch(rules_only, tmp_path, "parquet"), "--port", "0", code=2)
+    assert "give the options that the batch had" in refused.err
 
 
 def test_a_stale_or_mistaken_save_changes_nothing(rules_only, tmp_path):
@@ -68,8 +71,47 @@ def test_a_stale_or_mistaken_save_changes_nothing(rules_only, tmp_path):
         with pytest.raises(MednerError, match="no such note"):
             queue.save(rules_only("Tiene asma.", id="../a"), 0, None, True)
         with pytest.raises(MednerError, match="another `medner review`"):
-            ReviewQueue(rules_only, tmp_path)
+            ReviewQueue(DeferredPipeline.of(rules_only), tmp_path)
         assert tree(tmp_path) == before
+
+
+def test_a_note_shows_before_the_pipeline_loads_and_the_rest_are_listed(rules_only, tmp_path):
+    notes = {f"{number}.txt": "Tiene asma." for number in range(1, 300)}
+    write(tmp_path, notes | {"0.json": json.dumps(rules_only("Tiene gota.").to_dict())})
+    queue = ReviewQueue(DeferredPipeline(rules_only.config, lambda config: rules_only), tmp_path)
+    with closing(queue.store):
+        annotated, plain = queue.open(0, at_once=True), queue.open(1, at_once=True)
+        assert (annotated["view"]["findings"][0]["words"], plain["text"]) == ("gota", "Tiene asma.")
+        assert (queue.pipeline.loaded, plain["place"]["counting"]) == (None, True)
+        assert (queue.open(299)["view"]["findings"][0]["words"], queue.open(0)["place"]["total"]) == ("asma", 300)
+
+
+@pytest.mark.parametrize("formats", [("jsonl",), ("parquet",), ("json", "csv")])
+def test_corrections_reach_cohorts_at_once_and_the_files_at_the_next_batch(rules_only, tmp_path, formats):
+    def affirmed():
+        with open_run(out) as opened:
+            query = "SELECT problem, documents.date FROM problems JOIN documents USING (document) WHERE affirmed"
+            return sorted(opened.rows(query))
+
+    out = batch(rules_only, tmp_path, *formats, "fhir")
+    with reviewing(rules_only, out) as queue:
+        save(queue, queue.position_of("=b"), kinds.SetState("state", "T1", "denied"), done=False)
+        queue.save("=b", 1, kinds.SetDate("date", "2/1/2024"), False)
+    corrected = [("anemia", "2024-01-02"), ("asma", None)]
+    assert affirmed() == corrected
+
+    batch(rules_only, tmp_path, *formats, "fhir")
+    with reviewing(rules_only, out) as queue:
+        assert "gota" in [asked["words"] for asked in Samples(out).of_facts(queue, 9, 1)["questions"]]
+    (out / "reviewed").rename(tmp_path / "aside")
+    assert affirmed() == corrected
+    batch(rules_only, tmp_path, *formats, "fhir")
+    assert affirmed() == [("anemia", None), ("asma", None), ("gota", None)]
+
+    (tmp_path / "aside").rename(out / "reviewed")
+    changed = write(tmp_path, {"t.csv": TABLE.replace("y anemia", "aguda")}) / "t.csv"
+    run_batch(rules_only.config, Job(changed, out, formats))
+    assert [problem[:4] for problem, _ in affirmed()] == ["asma", "gota"]
 
 
 def test_a_write_that_fails_leaves_the_last_one_whole(rules_only, tmp_path, monkeypatch):
@@ -122,12 +164,12 @@ def test_nothing_is_more_readable_than_its_note_or_lands_outside(rules_only, tmp
     run("teach", notes)
     assert [stat.S_IMODE((notes / "reviewed" / name).stat().st_mode) for name in tree(notes / "reviewed")] == [
         0o600
-    ] * 5
+    ] * 6
 
     linked = write(tmp_path / "linked", {"a.txt": "Tos."})
     (linked / "reviewed").symlink_to(notes)
     with pytest.raises(MednerError, match="only inside its folder"):
-        ReviewQueue(rules_only, linked)
+        ReviewQueue(DeferredPipeline.of(rules_only), linked)
 
 
 def test_the_least_sure_come_first_and_the_finished_last(rules_only, tmp_path):

@@ -1,10 +1,13 @@
 """What corrections teach the next run, and what they must not."""
 
+from functools import partial
+
 import pytest
 
 import medner
 from medner.review import corrections as kinds
 from medner.review.teaching import teach
+from medner.review.views import view
 from tests.conftest import write
 from tests.review.test_queue import reviewing, save
 
@@ -52,3 +55,46 @@ def test_a_term_that_is_always_removed_is_left_out_everywhere(taught):
 def test_nothing_is_taught_that_another_note_contradicts(taught):
     problems = taught(("Tiene asma.", REMOVE), ("Tiene asma.", None), ("Tiene gota.", RECODE), ("Con gota.", None))
     assert problems("Tiene asma. Tiene gota.") == [("asma", "J45.909"), ("gota", "M10.9")]
+
+
+# A sentence, the reviewer's state or subject for its [mention], and what later notes then say of that mention.
+SENTENCES = [
+    ("Brilla por su ausencia la [anemia].", "denied", {
+        "Tiene asma. BRILLA por su ausencia la [anemia]": ("denied", "Patient"),
+        "Brilla la [anemia].": ("present", "Patient"),
+    }),
+    ("Sin duda alguna sin más [asma].", "present", {
+        "Tos. Sin duda alguna sin más [asma].": ("present", "Patient"),
+        "Sin más [asma].": ("denied", "Patient"),
+        "Diagnóstico diferencial:\nTos. Sin duda alguna sin más [asma].": ("denied", "Patient"),
+        "Antecedentes familiares:\nTos. Sin duda alguna sin más [asma].": ("present", "Family_member"),
+    }),
+    ("Fuera con el [enalapril].", "stopped", {"Fuera con el [enalapril].": ("stopped", "Patient")}),
+    ("Le fue fatal la [amoxicilina].", "allergy", {"Le fue fatal la [amoxicilina].": ("allergy", "Patient")}),
+    ("Su compi tiene [gota].", "Other", {
+        "Su compi tiene [gota].": ("present", "Other"),
+        "Tiene [gota].": ("present", "Patient"),
+    }),
+    ("Tiene [psoriasis].", "Patient", {"Antecedentes familiares:\nTiene [psoriasis].": ("present", "Family_member")}),
+    ("[Omeprazol] 20 mg.", "allergy", {"[Omeprazol] 20 mg.": ("present", "Patient")}),
+    ("Hoy con [neumonía]. Hoy con neumonía.", "denied", {"Hoy con [neumonía].": ("present", "Patient")}),
+]  # fmt: skip
+
+
+def test_a_state_or_subject_holds_for_its_sentence_alone_and_never_against_a_heading(rules_only, tmp_path):
+    def read(pipeline, markup):
+        doc = pipeline(markup.replace("[", "").replace("]", ""))
+        return doc, next(entity for entity in doc.entities if entity.start == markup.index("["))
+
+    docs = [read(rules_only, markup) for markup, _, _ in SENTENCES]
+    write(tmp_path, {f"{number}.txt": doc.text for number, (doc, _) in enumerate(docs)})
+    with reviewing(rules_only, tmp_path) as queue:
+        for number, ((_, entity), (_, value, _)) in enumerate(zip(docs, SENTENCES, strict=True)):
+            kind = partial(kinds.SetState, "state") if value.islower() else partial(kinds.SetWhose, "whose")
+            save(queue, number, kind(entity.id, value))
+    learned, settings = teach(tmp_path)
+    pipeline = medner.load(model="none", config=settings)
+    assert learned.withheld == 2
+    for markup, expected in (pair for _, _, later in SENTENCES for pair in later.items()):
+        doc, entity = read(pipeline, markup)
+        assert view(pipeline.config, doc)["states"][entity.id] == expected, markup

@@ -9,6 +9,7 @@ import pytest
 from starlette.exceptions import HTTPException
 
 import medner
+from medner.pipeline.deferred import DeferredPipeline
 from medner.server import uploads
 from medner.server.queue import LONGEST_QUEUE, Queue
 from tests.server.running import serving
@@ -74,7 +75,7 @@ def test_a_body_that_stops_arriving_times_out(monkeypatch):
 
 def test_a_request_that_is_given_up_never_runs(rules_only, tmp_path):
     async def three_requests():
-        queue = Queue(rules_only, 1)
+        queue = Queue(lambda: rules_only)
         tasks = [asyncio.ensure_future(queue.answer(touch, tmp_path / name, 0.1)) for name in "abc"]
         await asyncio.sleep(0.02)
         tasks[1].cancel()
@@ -86,7 +87,7 @@ def test_a_request_that_is_given_up_never_runs(rules_only, tmp_path):
 
 def test_a_request_that_kills_its_worker_fails_alone(rules_only, tmp_path):
     async def requests():
-        queue = Queue(rules_only, 2)
+        queue = Queue.of_pipeline(DeferredPipeline.of(rules_only), 2)
         others = [queue.answer(touch, tmp_path / name, 0.2) for name in "abc"]
         try:
             return await asyncio.gather(others[0], queue.answer(die), *others[1:], return_exceptions=True)

@@ -161,6 +161,7 @@ def test_everything_is_corrected_downloaded_and_opened_again(page, tmp_path):
     page.set_input_files("#files", files[1:])
     expect(page.locator("#name")).to_have_text("n-3")
     expect(row(page, "medications", "omeprazol")).to_contain_text("20 mg")
+    expect(row(page, "medications", "ibuprofeno")).to_contain_text("Suspendido")
     expect(row(page, "problems", "asma")).to_contain_text("De un familiarSolo sospechaJ18.9")
 
 

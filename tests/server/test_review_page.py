@@ -66,7 +66,7 @@ def test_a_batch_is_corrected_through_a_crash_and_teaches_the_next_run(browser, 
         expect(page.locator("#progress")).to_have_text("3 de 3 revisadas")
         expect(page.locator("#message")).to_contain_text("Todas las notas están revisadas")
 
-    assert "1 terms and 1 exceptions" in run("teach", out).err
+    assert "1 terms, 1 exceptions" in run("teach", out).err
     settings = ("--config", out / "reviewed" / "lessons" / "medner.toml", *RULES_ONLY)
     taught = run("annotate", "Zorgosis. Va a la unidad de gota. Tiene gota.", "--format", "json", *settings)
     problems = json.loads(taught.out)["records"]["problems"]

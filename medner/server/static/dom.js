@@ -23,6 +23,37 @@ export function fill(element, ...children) {
   if (focused) byId(focused)?.focus({ preventScroll: true });
 }
 
+/** As `fill`, for content without listeners. What has not changed stays, which spares the browser laying it out again. */
+export function patch(element, ...children) {
+  const earlier = new Map(keyed([...element.childNodes]));
+  const wanted = keyed(present(children)).map(([key, node]) => {
+    const old = earlier.get(key);
+    earlier.delete(key);
+    return old && becomes(old, node) ? old : node;
+  });
+  const staying = new Set(wanted);
+  for (const node of [...element.childNodes]) if (!staying.has(node)) node.remove();
+  wanted.forEach((node, place) => {
+    const there = place ? wanted[place - 1].nextSibling : element.firstChild;
+    if (node !== there) element.insertBefore(node, there);
+  });
+}
+
+/** A node is known by its `data-key`, or else by the node before it. */
+function keyed(nodes) {
+  let key = "";
+  return nodes.map((node) => [(key = node.dataset?.key ?? `${key}+`), node]);
+}
+
+/** Whether the old node could be made the same as the new one. An added mention renumbers all those after it. */
+function becomes(old, node) {
+  if (old.isEqualNode(node)) return true;
+  if (old.dataset?.entity && node.dataset?.entity) old.dataset.entity = node.dataset.entity;
+  if (!old.cloneNode().isEqualNode(node.cloneNode())) return false;
+  patch(old, [...node.childNodes]);
+  return true;
+}
+
 export function button(text, onclick, attributes = {}) {
   return make("button", { type: "button", onclick, ...attributes }, text);
 }

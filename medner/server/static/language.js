@@ -13,7 +13,13 @@ export function say(key, ...values) {
 
 export const hasWords = (key) => Object.hasOwn(WORDS, key);
 
-export const number = (value, options) => value.toLocaleString(state.language, options);
+const formats = new Map(); // each takes far longer to make than to use
+
+export function number(value, options) {
+  const key = JSON.stringify([state.language, options]);
+  if (!formats.has(key)) formats.set(key, new Intl.NumberFormat(state.language, options));
+  return formats.get(key).format(value);
+}
 
 /** A day in the language's order. Any other TIMEX3 value stays as it is. */
 export function day(timex, language = state.language) {

@@ -8,6 +8,8 @@ import { openFromQueue, resumeQueue } from "./queue.js";
 import { loadLastSample, startSample } from "./sample.js";
 import { state, update, watch } from "./state.js";
 
+const ASK_AGAIN_AFTER = 250; // milliseconds
+
 function drawScreens() {
   for (const screen of ["start", "note", "sample"]) byId(screen).hidden = screen !== state.screen;
   const tab = (screen, word, go = () => update({ screen })) =>
@@ -26,9 +28,16 @@ function keepAddress() {
   history.replaceState(null, "", state.screen === "sample" ? "#sample" : `#${state.note.place.position + 1}`);
 }
 
-async function begin() {
+/** A review lists its labels only once its model has loaded. */
+async function learnServer() {
   const reply = await fetch("health").catch(() => Promise.reject(new Refusal(0)));
-  update({ server: await reply.json() });
+  const server = await reply.json();
+  if (server.status === "loading") setTimeout(() => learnServer().catch(() => {}), ASK_AGAIN_AFTER);
+  if (server.status !== state.server?.status) update({ server });
+}
+
+async function begin() {
+  await learnServer();
   if (!state.server.reviewing) {
     startOpening();
     return update({ screen: "start" });

@@ -6,12 +6,13 @@ import { newNote, showNote, state, update } from "./state.js";
 
 const RECOUNT_AFTER = 1000; // milliseconds
 
-/** `wanted` is the body of /review/note. */
+/** `wanted` is the body of /review/note. While the model loads, a note's text shows ahead of its facts. */
 export async function fetchFromQueue(wanted) {
-  const { place, view, failure } = await post("review/note", wanted);
+  const { place, view, text, failure } = await post("review/note", { at_once: true, ...wanted });
   const name = place.id.replace(/[\\/]/g, "_");
-  showNote(newNote(name, view, { place, remark: failure && "noteUnreadable", failure }));
-  recount(state.note);
+  showNote(newNote(name, view, { place, remark: failure && "noteUnreadable", failure, unread: text }));
+  if (text === null) recount(state.note);
+  else await fetchFromQueue({ id: place.id, at_once: false });
 }
 
 /** A long queue is still being listed when its first note shows. */

@@ -36,9 +36,10 @@ export function update(changes = {}) {
   watchers.forEach((watcher) => watcher());
 }
 
-/** `name` is what its downloads are called. Under review, `place` says where it stands in the queue. */
+/** `name` is what its downloads are called. Under review, `place` says where it stands in the queue,
+ *  and `unread` is its text while it has no view yet. */
 export function newNote(name, view, more = {}) {
-  return { name, view, place: null, remark: null, undo: [], redo: [], corrected: false, ...more };
+  return { name, view, place: null, remark: null, unread: null, undo: [], redo: [], corrected: false, ...more };
 }
 
 export const NOTHING_CHOSEN = { selected: null, span: null, adding: false, fault: null };

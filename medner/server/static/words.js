@@ -157,6 +157,7 @@ export const WORDS = {
     "Se guardan, pero no tienen fila en ninguna tabla de hechos.",
     "They are kept, but have no row in any table of facts.",
   ],
+  analysing: ["Analizando la nota…", "Analysing the note…"],
   noneFound: ["No se ha encontrado nada.", "Nothing was found."],
   because: ["por «{0}»", "because of “{0}”"],
   corrected: ["corregido a mano", "corrected by hand"],

@@ -14,19 +14,21 @@ function tool(id, text, onclick, isUsable = true) {
   return button(text, () => isUsable && onclick(), { id, title: say(id), "aria-label": say(id), "aria-disabled": `${!isUsable}` });
 }
 
+const totalWords = ({ total, counting }) => (counting ? "…" : number(total));
+
 function pager({ position, total, counting }) {
   const onchange = ({ target }) => openFromQueue({ position: Number(target.value) - 1 });
   const field = make("input", { id: "position", inputmode: "numeric", value: position + 1, "aria-label": say("goTo"), onchange });
   return make("div", { class: "pager" },
     tool("previous", "‹", () => step(-1), position > 0),
-    make("span", {}, state.note.place ? field : position + 1, ` / ${number(total)}${counting ? "…" : ""}`),
+    make("span", {}, state.note.place ? field : position + 1, ` / ${totalWords({ total, counting })}`),
     tool("next", "›", () => step(1), counting || position + 1 < total));
 }
 
 function progress({ place, view }) {
   const finish = (event) => event.detail < 2 && markDone(!place.done);
   return make("div", { class: "row" },
-    make("label", { id: "progress" }, say("finished", number(place.finished), number(place.total)), make("progress", { value: place.finished, max: place.total })),
+    make("label", { id: "progress" }, say("finished", number(place.finished), totalWords(place)), make("progress", { value: place.finished, max: place.total })),
     view && button(say(place.done ? "reopen" : "markDone"), finish, { id: "done", class: !place.done && "primary" }));
 }
 

@@ -14,7 +14,9 @@ async function send(note, document, correction, done = note.place?.done) {
     note.corrected = true;
     return;
   }
-  const { place, view } = await post("review/save", { document, correction, done, revision: note.place.revision });
+  const { id, revision } = note.place;
+  const isSaved = revision > 0 && document === note.view.document;
+  const { place, view } = await post("review/save", { ...(isSaved ? { id } : { document }), correction, done, revision });
   Object.assign(note, { place, view });
 }
 

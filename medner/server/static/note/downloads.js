@@ -16,7 +16,7 @@ export async function maskedText(note) {
 const FILES = {
   json: async ({ name, view }) => [`${name}.json`, JSON.stringify(view.document)],
   txt: async ({ name, view }) => [`${name}.txt`, view.document.text],
-  ann: async ({ name, view }) => [`${name}.ann`, (await post("revise", { document: view.document })).brat],
+  ann: async ({ name, view }) => [`${name}.ann`, (await post("brat", { document: view.document })).ann],
   masked: async (note) => [`${nameByTime("maskedName")}.txt`, await maskedText(note)],
 };
 

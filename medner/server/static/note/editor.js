@@ -90,9 +90,13 @@ function origins(entity) {
 }
 
 function more(entity) {
-  const ontoggle = ({ target }) => (showsMore = target.open);
+  const fields = () => [relationsField(entity), ...attributeFields(entity), origins(entity)];
+  const ontoggle = ({ target }) => {
+    showsMore = target.open;
+    if (showsMore && target.children.length === 1) target.append(...fields());
+  };
   const summary = make("summary", { id: "more" }, say("more"));
-  return make("details", { open: showsMore, ontoggle }, summary, relationsField(entity), attributeFields(entity), origins(entity));
+  return make("details", { open: showsMore, ontoggle }, summary, showsMore && fields());
 }
 
 export function drawEditor() {

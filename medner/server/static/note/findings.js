@@ -1,5 +1,5 @@
 // The lists of facts beside the note.
-import { byId, fill, make } from "../dom.js";
+import { button, byId, fill, make, patch } from "../dom.js";
 import { day, hasWords, number, say } from "../language.js";
 import { state } from "../state.js";
 import { systemWord, TABLES } from "./scheme.js";
@@ -44,7 +44,7 @@ export function describe(finding) {
 /** A list is one stop of the Tab key, and the arrows move within it. */
 function row(finding, place) {
   const attributes = { type: "button", class: `finding ${finding.affirmed ? "" : "unaffirmed"}`, tabindex: place ? -1 : 0 };
-  return make("li", {}, make("button", { ...attributes, "data-entity": finding.entity }, describe(finding)));
+  return make("li", { "data-key": finding.start }, make("button", { ...attributes, "data-entity": finding.entity }, describe(finding)));
 }
 
 function list(table, findings) {
@@ -53,11 +53,23 @@ function list(table, findings) {
   const count = own.length > 0 && make("span", { class: "count" }, own.length);
   const rows = own.length ? make("ul", {}, own.map(row)) : make("p", { class: "small" }, say("noneFound"));
   const note = table === "mentions" && make("p", { class: "small" }, say("mentionsAreNoFacts"));
-  return make("section", { id: table, class: `card list ${table}` }, make("h2", {}, say(table), count), note, rows);
+  return make("section", { id: table, "data-key": table, class: `card list ${table}` }, make("h2", {}, say(table), count), note, rows);
+}
+
+/** A list may be out of sight, and on a phone all are. The keyboard has the keys 1 to 6 instead. */
+function counts(findings) {
+  return TABLES.map((table) => {
+    const count = findings.filter((finding) => finding.table === table).length;
+    const go = () => byId(table).scrollIntoView({ block: "start" });
+    const words = [say(table), make("span", { class: "count" }, count)];
+    return (count > 0 || ALWAYS_SHOWN.includes(table)) && button(words, go, { class: `chip ${table}`, tabindex: -1 });
+  });
 }
 
 export function drawFindings() {
-  fill(byId("findings"), TABLES.map((table) => list(table, state.note.view.findings)));
+  const { findings } = state.note.view;
+  fill(byId("counts"), counts(findings));
+  patch(byId("findings"), TABLES.map((table) => list(table, findings)));
 }
 
 export const rowOf = (id) => byId("findings").querySelector(`[data-entity="${CSS.escape(id)}"]`);

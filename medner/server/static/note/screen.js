@@ -12,10 +12,15 @@ import { selectedIn } from "./spans.js";
 import { drawText, markOf, releaseMarks } from "./text.js";
 
 function drawFrame() {
-  const { view, remark, failure, place } = state.note;
+  const { view, remark, failure, place, unread } = state.note;
   const notice = remark ?? (state.show === "masked" && "maskedNotice");
-  byId("tools").hidden = byId("panes").hidden = !view;
-  byId("findings").hidden = state.show === "masked";
+  byId("tools").hidden = byId("panes").hidden = !view && unread === null;
+  byId("tools").inert = byId("panes").inert = !view;
+  if (unread !== null) {
+    fill(byId("text"), unread);
+    fill(byId("findings"), make("p", { id: "analysing", class: "card small", role: "status" }, say("analysing")));
+  }
+  byId("counts").hidden = byId("findings").hidden = state.show === "masked";
   byId("remarks").hidden = !notice;
   fill(byId("remarks"), notice && say(notice, say("formats")), failure && make("span", { class: "small", lang: "en" }, ` (${failure})`));
   fill(byId("keys"), state.show !== "masked" && [say("legend"), make("span", { class: "keyboard" }, " ", say("keys"), place && say("queueKeys"))]);
@@ -48,7 +53,7 @@ export function startNote() {
   ofView((note) => [state.show, note.masked], drawText);
   ofView(() => [state.selected], drawTextIfNeeded);
   ofView(() => [], drawFindings);
-  ofView(() => [state.selected, state.span, state.fault], drawEditor);
+  ofView(() => [state.selected, state.span, state.fault, state.server], drawEditor);
   ofView(() => [state.adding, state.span], drawAdder);
   ofView(() => [state.fault], drawAdderFault);
   ofView(() => [], prepareSearch);

@@ -3,10 +3,13 @@
 const WORD = /[\p{L}\p{N}\p{M}]+|\S/gu;
 const LETTER = "[\\p{L}\\p{N}]";
 
-/** Lower case without accents, one string unit for each code point. */
+/** One string unit for each code point. */
+const narrowed = (text) => text.replace(/[\u{10000}-\u{10ffff}]/gu, "\ufffd");
+
+/** Also in lower case and without accents. */
 function folded(text) {
-  const plain = (letter) => (letter.length > 1 ? "\ufffd" : letter.toLowerCase().replace(/[^ñ]/, (one) => one.normalize("NFD")[0])[0]);
-  return Array.from(text, plain).join("");
+  const plain = (letter) => letter.toLowerCase().replace(/[^ñ]/, (one) => one.normalize("NFD")[0])[0];
+  return Array.from(narrowed(text), plain).join("");
 }
 
 export const slice = (text, start, end) => Array.from(text).slice(Math.max(start, 0), end).join("");
@@ -23,7 +26,7 @@ export function occurrences(text, words) {
 
 /** The spans that are one word longer or shorter at either end. One that cannot be is undefined. */
 export function neighbours(text, { start, end }) {
-  const words = Array.from(folded(text).matchAll(WORD), spanOf);
+  const words = Array.from(narrowed(text).matchAll(WORD), spanOf);
   const from = (word) => word && { start: word.start, end };
   const to = (word) => word && { start, end: word.end };
   return {

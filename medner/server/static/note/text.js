@@ -1,5 +1,5 @@
 // The note's text, with its facts or all its mentions marked.
-import { byId, make } from "../dom.js";
+import { byId, make, patch } from "../dom.js";
 import { say } from "../language.js";
 import { state } from "../state.js";
 import { DETAILS, isDetail } from "./scheme.js";
@@ -39,7 +39,7 @@ function markElement({ entity, kind, affirmed, state: said, tag }, isLast) {
   const isDenied = ["denied", "stopped", "allergy_denied"].includes(said);
   const classes = [kind, !affirmed && "unaffirmed", isDenied && "denied"].filter(Boolean).join(" ");
   const title = say(entity.label);
-  return make("mark", { class: classes, title, role: "button", "data-entity": entity.id, "data-tag": isLast && tag });
+  return make("mark", { class: classes, title, role: "button", "data-key": entity.start, "data-entity": entity.id, "data-tag": isLast && tag });
 }
 
 /** Marks nest. One that runs past the end of another is cut there, and goes on in a second element. */
@@ -60,7 +60,7 @@ function marked(text, marks) {
     }
     (open.at(-1)?.element ?? root).append(letters.slice(edge, edges[place + 1]).join(""));
   });
-  return root;
+  return [...root.childNodes];
 }
 
 export function drawText() {
@@ -69,7 +69,7 @@ export function drawText() {
   const hadKeyboard = text.contains(document.activeElement);
   text.dataset.show = state.show;
   if (state.show === "masked") text.replaceChildren(masked ?? "");
-  else text.replaceChildren(marked(view.document.text, state.show === "facts" ? factMarks(view) : mentionMarks(view)));
+  else patch(text, marked(view.document.text, state.show === "facts" ? factMarks(view) : mentionMarks(view)));
   if (hadKeyboard) text.focus({ preventScroll: true });
 }
 
