@@ -100,7 +100,8 @@ class Scene:
 
     def is_assertion_cue(self, i: int) -> bool:
         """Whether a rule or a model takes this token for a negation, a doubt or the like."""
-        return ("Assertion", i) in self.hit_at or self.opens(i, CUE_LABELS)
+        hit = self.hit_at.get(("Assertion", i))
+        return hit.cue.marks != "nothing" if hit else self.opens(i, CUE_LABELS)
 
     def starts_afresh(self, i: int) -> bool:
         """Whether a finding with a capital follows a bullet or another finding, as when a line break was lost."""

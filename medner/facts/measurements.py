@@ -31,7 +31,8 @@ class MeasurementRow(MentionRow):
 class Measurements:
     """A test's earlier values stand in the row of its present one, and have rows only where it has no other.
 
-    A disorder is no test, so its size or grade has no row; but "fiebre de 39" is a temperature. Nor is a visit or a tube.
+    A disorder is no test, so its size or grade has no row; but "fiebre de 39" is a temperature.
+    Neither is a visit or a tube.
     """
 
     def __init__(self, book: RuleBook) -> None:

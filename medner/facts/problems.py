@@ -14,7 +14,7 @@ _REACH = 8  # tokens either side of a wound, for the words that say how it is
 
 # The model's score that a mention needs where no list knows it. Without a word for something wrong, about half of
 # those that score less are normal findings or short forms.
-_SURE_ENOUGH, _SURE_WITHOUT_A_TELLING_WORD = 0.5, 0.95
+_SURE_ENOUGH, _SURE_WITHOUT_A_TELLING_WORD = 0.5, 0.85
 _LISTED, _NEARLY_LISTED = 0.95, 0.8  # the score of a code whose term is the mention, or most of it
 
 

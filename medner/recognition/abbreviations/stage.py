@@ -19,6 +19,7 @@ _OVERRULED = _THINGS | {"LIVB", "Observation", "CONC"}
 _EITHER = frozenset(
     {("PHYS", "PROC"), ("PROC", "PHYS"), ("DEVI", "PROC"), ("PHYS", "Observation"), ("PHYS", "CONC"), ("LIVB", "DISO")}
 )
+_LED_BY_THE_HEAD = frozenset({("DISO", "PROC"), ("PROC", "DISO"), ("DISO", "ANAT")})  # a head's label, its mention's
 _LONGEST_DOUBTFUL = 3  # letters; a longer short form seldom has two senses
 
 
@@ -86,7 +87,7 @@ class Abbreviations:
         """ "Fx cadera" is a disorder and "Rx tórax" a procedure, as their head words are."""
         head = inside[0] if self._head_first else inside[-1]
         is_the_head = head.start == entity.start if self._head_first else head.end == entity.end
-        if is_the_head and {head.label, entity.label} == {"DISO", "PROC"}:
+        if is_the_head and (head.label, entity.label) in _LED_BY_THE_HEAD:
             twins = (e for e in editor.overlapping(entity.start, entity.end) if e.fragments == entity.fragments)
             if any(twin.label == head.label for twin in twins):
                 editor.remove(entity)
