@@ -104,6 +104,8 @@ def test_a_unit_is_not_magnesium():
 def test_us_and_british_names():
     expected = [("Eliquis", "B01AF02"), ("albuterol", "R03AC02"), ("co-codamol", "N02AJ06")]
     assert codes("Takes Eliquis, albuterol and co-codamol.", "en") == expected
+    topical = [("Pennsaid", "M02AA15"), ("Tobrex", "S01AA12"), ("MetroCream", "D06BX01")]
+    assert codes("Uses Pennsaid, Tobrex and MetroCream.", "en") == topical
 
 
 @pytest.mark.parametrize(("lang", "brand", "code"), [("es", "Sintrom", "C0000956"), ("en", "Coumadin", "D014859")])

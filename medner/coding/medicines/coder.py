@@ -48,7 +48,7 @@ class AtcCodes:
         for entity, medicine in drugs:
             if medicine.guard == MEASURED and not self._evidence.is_given(entity, draft.tokens, details[entity]):
                 continue
-            if code := self.code(products.get(entity, medicine), details[entity]):
+            if code := self.code(products.get(entity, medicine), [entity, *details[entity]]):
                 yield entity, Concept(ATC, code, medicine.ingredients)
 
     def _products(self, text: str, drugs: list[tuple[Entity, Medicine]]) -> Iterator[tuple[Entity, Medicine]]:
@@ -60,11 +60,12 @@ class AtcCodes:
                     yield entity, product
 
     def code(self, medicine: Medicine, details: Sequence[Entity]) -> str | None:
+        """The drug is among its own `details`, since a mention may take in its form: "diclofenac gel"."""
         codes = medicine.codes
         if not codes or medicine.kind == CLASS:
             return codes[0] if codes else None
         codes += self._meanings.medicines.generic(medicine).codes if medicine.kind != BRAND or len(codes) > 1 else []
-        for label in ("Route", "Form", "Dose") if len(set(codes)) > 1 else ():
+        for label in ("Route", "Form", "CHEM", "Dose") if len(set(codes)) > 1 else ():
             words = [phrase_key(detail.text) for detail in details if detail.label == label]
             for word in [*words, *" ".join(words).split()]:
                 for prefix in self._routes.get(word, ()):
