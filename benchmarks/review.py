@@ -10,6 +10,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 
 from common import MEDNER, report
@@ -19,18 +20,18 @@ import medner
 from medner.batch.run import Job, run_batch
 
 SAMPLE = (Path(__file__).parents[1] / "corpus" / "samples" / "alta.txt").read_text(encoding="utf-8")
-WORDS, CORRECTIONS = 1000, 21
+WORDS, TURNS = 1000, 9
 
-# From the choice of a state until the frame that shows the new lists has been painted.
-TIME_A_CORRECTION = """(value) => new Promise((resolve) => {
-    const field = document.getElementById("state"), started = performance.now();
-    new MutationObserver((_, observer) => {
-        observer.disconnect();
-        requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - started)));
-    }).observe(document.getElementById("findings"), { childList: true, subtree: true });
-    field.value = value;
-    field.dispatchEvent(new Event("change"));
-})"""
+# From the correction of the open mention until the frame that shows it has been painted.
+TIME_A_CORRECTION = """async (correction) => {
+    const { correct } = await import("./static/note/correcting.js");
+    const { entityWithId, state } = await import("./static/state.js");
+    const [before, started] = [state.note.view, performance.now()];
+    await correct({ entity: entityWithId(state.selected), ...correction });
+    await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
+    if (state.note.view === before) throw new Error("the correction was refused");
+    return performance.now() - started;
+}"""
 
 
 @contextlib.contextmanager
@@ -54,9 +55,18 @@ def corrections(browser, folder):
     with reviewing(browser, folder) as (page, _):
         page.click("#problems .finding")
         page.wait_for_timeout(1000)  # the lists of codes load while a reviewer reads
-        times = [page.evaluate(TIME_A_CORRECTION, ("denied", "present")[turn % 2]) for turn in range(CORRECTIONS)]
-    name = f"a correction, saved and shown, on {len(text.split()):,} words: median, slowest after the first"
-    report(name, f"{statistics.median(times):.0f} ms, {max(times[1:]):.0f} ms")
+        start, place = text.index("disnea"), text.index("MOTIVO")
+        pairs = [
+            [{"action": "state", "state": state} for state in ("denied", "present")],
+            [{"action": "move", "start": start, "end": start + length} for length in (8, 6)],
+            [{"action": "add", "label": "DISO", "start": place, "end": place + 6}, {"action": "remove"}],
+        ]
+        times = defaultdict(list)
+        for correction in (correction for pair in pairs for correction in pair * TURNS):
+            times[correction["action"]].append(page.evaluate(TIME_A_CORRECTION, correction))
+    for action, taken in times.items():
+        name = f"a correction ({action}), saved and shown, on {len(text.split()):,} words: median, slowest"
+        report(name, f"{statistics.median(taken):.0f} ms, {max(taken):.0f} ms")
 
 
 def files(pipeline, folder, count):

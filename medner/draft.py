@@ -68,11 +68,12 @@ class Stage(Protocol):
 
 class Step(NamedTuple):
     """A stage under its name. A `derived` one only works out what follows from the entities and relations, so it
-    runs again after they were corrected."""
+    runs again after they were corrected. One that `sets_values` reads no attribute or code."""
 
     name: str
     run: Stage
     derived: bool = False
+    sets_values: bool = False
 
 
 class Model(Protocol):

@@ -29,8 +29,8 @@ class ByLanguage(Pipeline):
         for lang, run in groupby(documents, lambda doc: self.for_text(doc.text).config.lang):
             yield from self.pipelines[lang].attempt(run)
 
-    def revise(self, doc: Document) -> None:
-        (self.pipelines.get(doc.lang) or self.for_text(doc.text)).revise(doc)
+    def revise(self, doc: Document, *, keep_values: bool = False) -> None:
+        (self.pipelines.get(doc.lang) or self.for_text(doc.text)).revise(doc, keep_values=keep_values)
 
 
 def by_language(pipelines: Sequence[Pipeline]) -> Pipeline:

@@ -75,15 +75,18 @@ class Pipeline:
                 drafts, size = [], 0
         yield from self._finish(drafts)
 
-    def revise(self, doc: Document) -> None:
-        """After its entities were corrected, bring a document's numbering, values and records up to date."""
+    def revise(self, doc: Document, *, keep_values: bool = False) -> None:
+        """After its entities were corrected, bring a document's numbering, values and records up to date.
+
+        `keep_values` saves time where only attributes or codes have changed.
+        """
         draft = Draft.reopened(doc, self.segment(doc.text))
         doc.settle()
-        for entity in doc.entities:
+        for entity in () if keep_values else doc.entities:
             entity.value = None
             entity.why.pop("value", None)
         for step in self.steps:
-            if step.derived:
+            if step.derived and not (keep_values and step.sets_values):
                 step.run(draft)
 
     def place_of(self, name: str) -> int:

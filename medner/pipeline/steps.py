@@ -57,10 +57,10 @@ def rule_steps(book: RuleBook, policy: str, known: frozenset[str], own: Sequence
         *own,
         Step("context", context),
         Step("incidental", mark_incidental, derived=True),
-        Step("values", Values(book, engine), derived=True),
+        Step("values", Values(book, engine), derived=True, sets_values=True),
         Step("attachment", Attachment(frozenset(keys_of(["<dose_of>"], book.lists)))),
         Step("regimens", Regimens(book)),
-        Step("values of regimens", RegimenValues(book), derived=True),
+        Step("values of regimens", RegimenValues(book), derived=True, sets_values=True),
         Step("owners of results", SoleOwners(book, result_words)),
-        Step("values of results", ResultValues(book, result_words), derived=True),
+        Step("values of results", ResultValues(book, result_words), derived=True, sets_values=True),
     ]

@@ -34,7 +34,7 @@ def correct(pipeline: Pipeline, doc: Document, correction: Correction | None) ->
     """
     reading = pipeline.for_text(doc.text)
     changed = _Corrector(reading, doc).apply(correction) if correction else None
-    pipeline.revise(doc)
+    pipeline.revise(doc, keep_values=isinstance(correction, kinds.Describing))
     overrule(doc, states_for(pipeline.config, doc.lang))
     return changed
 
@@ -162,9 +162,7 @@ class _Corrector:
         if correction.action == "relate":
             self._doc.relations.append(Relation(*named))
 
-    def _describe(
-        self, entity: Entity, correction: kinds.SetState | kinds.SetWhose | kinds.SetAttribute | kinds.SetCode
-    ) -> None:
+    def _describe(self, entity: Entity, correction: kinds.Describing) -> None:
         match correction:
             case kinds.SetState(state=state):
                 self._states.set(entity, state)

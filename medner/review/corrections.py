@@ -100,4 +100,5 @@ class SetDate:
     date: str
 
 
-Correction = Add | Remove | Move | Relabel | SetState | SetWhose | SetAttribute | SetCode | Attach | Relate | SetDate
+Describing = SetState | SetWhose | SetAttribute | SetCode  # these move no mention and no detail
+Correction = Add | Remove | Move | Relabel | Describing | Attach | Relate | SetDate

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from itertools import chain, count, takewhile
 from pathlib import Path
@@ -54,6 +55,7 @@ class ReviewQueue:
             raise MednerError(f"{folder} holds no notes{advice}")
         self.store.claim(folder / first.name)
         self._recent = lru_cache(maxsize=8)(self.annotated)
+        self._in_hand: tuple[Saved, Document] | None = None
 
     def annotated(self, entry: ListedNote) -> Document:
         """Without any correction: a note that a batch wrote as it was corrected is annotated again."""
@@ -124,13 +126,21 @@ class ReviewQueue:
         earlier = self.store.load(entry.id) or self._unsaved(entry)
         if revision != earlier.revision or (isinstance(note, str) and not revision):
             raise StaleError("the note was changed in another tab; open it again")
-        doc = Document.from_dict(earlier.document) if isinstance(note, str) else note
+        doc = self._take(earlier) if isinstance(note, str) else note
         if doc.text != earlier.document["text"]:
             raise StaleError("that is not the text of the note with this id; open it again")
         shown = view(self.config, doc, correct(self.pipeline(), doc, correction))
         saved = earlier._replace(document=shown["document"], revision=revision + 1, done=done)
         self.store.save(entry.id, saved, self.folder / entry.name)
+        self._in_hand = saved, doc
         return {"place": self._place(position, saved), "view": shown, "text": None, "failure": None}
+
+    def _take(self, saved: Saved) -> Document:
+        """The document of the last save is used again, and is given up first, since a correction may fail midway."""
+        in_hand, self._in_hand = self._in_hand, None
+        if not in_hand or in_hand[0] is not saved:
+            return Document.from_dict(saved.document)
+        return replace(in_hand[1], records=dict(in_hand[1].records))
 
     def _unsaved(self, entry: ListedNote) -> Saved:
         document = (doc := self._recent(entry)).to_dict()

@@ -163,6 +163,8 @@ def test_any_corrections_leave_a_document_that_can_be_saved_and_shown(rules_only
             continue
         saved = view(rules_only.config, doc, changed)["document"]
         assert Document.from_dict(saved).to_dict() == saved
+        correct(rules_only, afresh := Document.from_dict(saved), None)
+        assert afresh.to_dict() == saved
         assert len({(entity.label, entity.fragments) for entity in doc.entities}) == len(doc.entities)
         assert all(entity.text == entity.text.strip() for entity in doc.entities)
 

@@ -123,7 +123,8 @@ def test_a_write_that_fails_leaves_the_last_one_whole(rules_only, tmp_path, monk
         before = tree(tmp_path)
         monkeypatch.setattr(os, "fsync", full)
         with pytest.raises(MednerError, match="No space left"):
-            save(queue, 0, kinds.Remove("remove", "T1"))
+            queue.save("a", 1, kinds.Remove("remove", "T1"), True)
+        assert [found["words"] for found in queue.open(0)["view"]["findings"]] == ["asma"]
     assert tree(tmp_path) == before
 
 

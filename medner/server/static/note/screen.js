@@ -22,7 +22,8 @@ function drawFrame() {
   }
   byId("counts").hidden = byId("findings").hidden = state.show === "masked";
   byId("remarks").hidden = !notice;
-  fill(byId("remarks"), notice && say(notice, say("formats")), failure && make("span", { class: "small", lang: "en" }, ` (${failure})`));
+  fill(byId("remarks"), notice && say(notice, say("formats")), failure && state.language === "en" && make("span", { class: "small" }, ` (${failure})`));
+  byId("remarks").title = failure ?? ""; // the server's own words, which are English
   fill(byId("keys"), state.show !== "masked" && [say("legend"), make("span", { class: "keyboard" }, " ", say("keys"), place && say("queueKeys"))]);
 }
 
@@ -53,7 +54,7 @@ export function startNote() {
   ofView((note) => [state.show, note.masked], drawText);
   ofView(() => [state.selected], drawTextIfNeeded);
   ofView(() => [], drawFindings);
-  ofView(() => [state.selected, state.span, state.fault, state.server], drawEditor);
+  ofView(() => [state.selected, state.span, state.fault], drawEditor);
   ofView(() => [state.adding, state.span], drawAdder);
   ofView(() => [state.fault], drawAdderFault);
   ofView(() => [], prepareSearch);
