@@ -18,10 +18,15 @@ class SentenceLesson(NamedTuple):
     means: str | None = None
 
 
+class _Mark(NamedTuple):
+    marks: str
+    means: str | None = None
+
+
 class _Reading(NamedTuple):
     parts: tuple[str, str, str]
     value: str  # a state, or a subject
-    marks: list[tuple[str, str | None]]
+    marks: list[_Mark]
     is_corrected: bool
     has_own_words: bool
 
@@ -35,7 +40,7 @@ class SentenceLessons:
             if entity.label in DETAILS | CUE_LABELS:
                 continue
             parts, state, subject = parts_of_sentence(doc, entity), states.of(entity), whose(entity)
-            for aspect, value, marks in (("Assertion", state, _marks(state)), ("Subject", subject, [(subject, None)])):
+            for aspect, value, marks in (("Assertion", state, _marks(state)), ("Subject", subject, [_Mark(subject)])):
                 is_corrected = was_corrected(entity, aspect)
                 reading = _Reading(parts, value, marks, is_corrected, is_corrected and _has_own_words(doc, entity))
                 self._readings[wording(*parts), aspect].append(reading)
@@ -49,11 +54,11 @@ class SentenceLessons:
                 yield [SentenceLesson(opening, mention, closing, *mark) for mark in taught.marks if holds]
 
 
-def _marks(state: State) -> list[tuple[str, str | None]]:
+def _marks(state: State) -> list[_Mark]:
     assertion, status, means = MARKS[state]
     if assertion:
-        return [(assertion, means)]
-    return [("Affirmed", None), ("Incidental" if state == "incidental" else status or "Current", None)]
+        return [_Mark(assertion, means)]
+    return [_Mark("Affirmed"), _Mark("Incidental" if state == "incidental" else status or "Current")]
 
 
 def _has_own_words(doc: Document, entity: Entity) -> bool:

@@ -13,7 +13,7 @@ from tests.server.running import NAME, RULES_ONLY, add_by_typing, choose, edit, 
 TOKEN = "s" * 16
 NOTES = {
     f"{NAME}.txt": "Tiene asma y zorgosis. Toma enalapril 20 mg.",
-    "b/2.txt": "Viene de la unidad de gota. Tiene anemia.",
+    "b/2.txt": "Viene del club de gota. Tiene anemia.",
     "c.txt": "Tiene gota. Creatinina 1,4 mg/dl.",
 }
 
@@ -68,7 +68,7 @@ def test_a_batch_is_corrected_through_a_crash_and_teaches_the_next_run(browser, 
 
     assert "1 terms, 1 exceptions" in run("teach", out).err
     settings = ("--config", out / "reviewed" / "lessons" / "medner.toml", *RULES_ONLY)
-    taught = run("annotate", "Zorgosis. Va a la unidad de gota. Tiene gota.", "--format", "json", *settings)
+    taught = run("annotate", "Zorgosis. Va al club de gota. Tiene gota.", "--format", "json", *settings)
     problems = json.loads(taught.out)["records"]["problems"]
     assert [(found["problem"], found["icd10"]) for found in problems] == [("Zorgosis", "L40.9"), ("gota", "M10.9")]
     assert sorted(doc.text for doc in read_corpus(out / "reviewed")) == sorted(NOTES.values())
@@ -77,7 +77,7 @@ def test_a_batch_is_corrected_through_a_crash_and_teaches_the_next_run(browser, 
 
 def test_samples_are_judged_with_one_key_behind_the_token(browser, tmp_path):
     notes = write(tmp_path / "notes", NOTES | {"d.pdf": "%PDF-1.4"})
-    evidence = write(tmp_path, {"cohort.csv": "document,criterion,start,end\nc,gota,6,10\nb/2,gota,22,26\n"})
+    evidence = write(tmp_path, {"cohort.csv": "document,criterion,start,end\nc,gota,6,10\nb/2,gota,18,22\n"})
     command = ("review", notes, "--evidence", evidence / "cohort.csv", *RULES_ONLY)
     with running(tmp_path / "log", *command, MEDNER_TOKEN=TOKEN) as server, visiting(browser, server) as page:
         routes = server.get("/openapi.json").json()["paths"]
@@ -92,7 +92,7 @@ def test_samples_are_judged_with_one_key_behind_the_token(browser, tmp_path):
         for _ in range(2):
             expect(page.locator("#question h2")).to_contain_text("cumple «gota»")
             settle(page)
-            page.keyboard.press("n" if "unidad" in page.text_content("blockquote") else "s")
+            page.keyboard.press("n" if "club" in page.text_content("blockquote") else "s")
             settle(page)
         expect(page.locator("#overall")).to_contain_text("1 correctos de 2")
 
