@@ -64,6 +64,7 @@ def icd10(markup, lang="es"):
         ("[Palidez cutánea](SYMPTOM).", "R23.1"),
         ("[Ecografía abdominal](PROC).", "BW40ZZZ"),
         ("[Nefrectomía](PROC) derecha.", "0TT0"),
+        ("[Carcinoma urotelial papilar](DISO) que ocupa la [vejiga](ANAT).", "C67.9"),
         ("[Catarata de ojo derecho](DISO).", "H26.9"),
         ("[Atrofia cortical](DISO) en el [riñón](ANAT).", "N26.1"),
         ("[Nefrectomía izquierda laparoscópica](PROC).", "0TT14ZZ"),

@@ -2,7 +2,9 @@
 
 from medner.coding.codebook.choosing import LISTED, SURE, Choice, Chooser, DiagnosisChooser
 from medner.coding.codebook.ranking import Ranker
+from medner.coding.codebook.reading import Reading
 from medner.coding.codebook.refinement import Refinement
+from medner.coding.codebook.settings import ICD10
 from medner.coding.codebook.systems import CATEGORY, ICD10CM, ICD10PCS
 from medner.coding.codebook.terms import Terms
 from medner.coding.codebook.wording import Stems
@@ -45,10 +47,18 @@ class Codebook:
         is_open = own is None or self.wording.is_bare(stems)
         if longer := self._longest_known(stems, beside, is_open):
             return longer
-        if is_open and self.wording.sites.isdisjoint(stems) and not self.wording.sites.isdisjoint(beside):
+        if not self.wording.sites.isdisjoint(stems) or self.wording.sites.isdisjoint(beside):
+            return own
+        if own is None or is_open:
             located = self.chooser.best(stems + beside)
             return located if located and not located.says_more else own
-        return own
+        return self._at_site(own, stems, beside)
+
+    def _at_site(self, own: Choice, stems: Stems, beside: Stems) -> Choice:
+        """A "carcinoma urotelial" in the bladder is a cancer of the bladder. It keeps the mention's own name."""
+        term = self.wording.classified((Reading(stems, self.wording).head, *beside))
+        located = self.chooser.best(term) if own.code.startswith(ICD10.of_no_site) and self.terms.knows(term) else None
+        return located._replace(name="") if located and located.whole and located.code[0] == own.code[0] else own
 
     def _longest_known(self, stems: Stems, beside: Stems, is_open: bool) -> Choice | None:
         """A learned term may add a site only to a mention that `is_open`: one that says too little by itself."""

@@ -89,7 +89,7 @@ class ClinicalCoder:
         return codes.icd10 + codes.snomed if is_kept else codes.snomed
 
     def _of_procedure(self, entity: Entity, text: str, neighbours: Neighbours) -> list[Concept]:
-        """An operation keeps its code, but not routine care and tests that coders pass over. A procedure that is past,
+        """An operation keeps its code, but other care only if coders often give it. A procedure that is past,
         or has no code of its own, may have that of the state that it leaves."""
         beside = neighbours(entity)
         codes = self._codes(text, beside, ICD10PCS)

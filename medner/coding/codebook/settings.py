@@ -65,6 +65,7 @@ class Chapters:
     weighty: tuple[str, ...]
     of_organs: tuple[str, ...]
     of_tissues: tuple[str, ...]
+    of_no_site: tuple[str, ...]
     type_1_diabetes: str
     type_2_diabetes: str
     only_in_type_2: tuple[str, ...]

@@ -10,6 +10,7 @@ from medner.coding.codebook.wording import Stems
 _Key = tuple[str, frozenset[str]]  # a code, and a term's stems
 
 _LONGEST = 6  # words
+_FEWEST = 4  # cases; fewer are no reason to withhold a code
 _USUAL = 0.6  # the share for a code of which nothing is known
 # The wider share counts for so many cases, so that one or two decide little.
 _CODE_DOUBT, _TERM_DOUBT = 2.0, 1.5
@@ -46,4 +47,5 @@ def shares(mentioned: Mapping[_Key, Set[str]], coded: Mapping[str, Set[str]]) ->
 
     of_code = {code: share((code, stems), _USUAL, _CODE_DOUBT) for code, stems in mentioned if stems == ANY_TERM}
     found = {key: share(key, of_code[key[0]], _TERM_DOUBT) if key[1] else of_code[key[0]] for key in mentioned}
-    return {key: value for key, value in found.items() if min(value, of_code[key[0]]) < SELDOM}
+    known = {code for code in of_code if len(mentioned[code, ANY_TERM]) >= _FEWEST}
+    return {key: value for key, value in found.items() if key[0] in known and min(value, of_code[key[0]]) < SELDOM}
