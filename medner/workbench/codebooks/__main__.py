@@ -118,7 +118,7 @@ class Maker:
         texts = {case: wording.forms(text) for case, text in sources.cases(self.data, "train")}
         for mention in self.coded:
             coded[mention.code].add(mention.document)
-        mentioned = {}
+        mentioned: dict[tuple[str, frozenset[str]], set[str]] = {}
         for system in (ICD10CM, ICD10PCS):
             marked = (m for m in self.coded if m.procedure == (system == ICD10PCS))
             spellings = [item.term for item in self.shelf.listed(system)] + [m.text for m in marked]
