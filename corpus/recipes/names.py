@@ -1,4 +1,4 @@
-"""Write lexicons/*/privacy, the lists of names and places: python corpus/recipes/names.py DATA"""
+"""Write lexicons/*/privacy, the lists of names, places and usual words: python corpus/recipes/names.py DATA"""
 
 import gzip
 import re

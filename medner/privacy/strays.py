@@ -48,16 +48,20 @@ class Strays:
 
     def beside(self, text: str, tokens: Tokens, found: Sequence[Identifier]) -> Iterator[Identifier]:
         """Unknown words with a capital that are part of a name, or in a list with it: "Ruiz, Olaz y Etxabe"."""
+        reached = 0  # no token is read twice, so a long list of names takes linear time
         for item in (item for item in found if item.kind == "name"):
             first, stop = tokens.covering(item.start, item.end)
-            while first > 0 and self._goes_with(tokens, first - 1, first):
+            if stop < reached:
+                continue
+            while first > reached and self._goes_with(tokens, first - 1, first):
                 first -= 1
             while stop < len(tokens) and self._goes_with(tokens, stop, stop - 1):
                 stop += 1
             yield item._replace(start=tokens.starts[first], end=tokens.ends[stop - 1])
-            last = stop - 1
-            while (last := last + 2) < len(tokens) and self._is_listed_with(text, tokens, last):
-                yield item._replace(start=tokens.starts[last], end=tokens.ends[last])
+            while stop + 1 < len(tokens) and self._is_listed_with(text, tokens, stop + 1):
+                yield item._replace(start=tokens.starts[stop + 1], end=tokens.ends[stop + 1])
+                stop += 2
+            reached = stop
 
     def _goes_with(self, tokens: Tokens, i: int, name: int) -> bool:
         word, later = tokens.words[i], max(i, name)

@@ -71,7 +71,8 @@ def test_names_without_a_cue(text, names):
 def test_what_the_rules_find_with_a_vocabulary_and_no_model(lang, markup):
     text, vocabulary = re.sub(r"[][]", "", markup), load_vocabulary(lang)
     tokens, strays = load_segmenter(lang)(text), Strays(load_wording(lang), vocabulary)
-    items = [item for _, item in Clues(lang, get_args(Kind), vocabulary)(text, tokens)] + list(strays(text, tokens))
+    items = [item for _, item in Clues(lang, get_args(Kind), vocabulary)(text, tokens)]
+    items = sorted([*items, *strays(text, tokens)])
     assert outermost(text, [*items, *strays.beside(text, tokens, items)]) == re.findall(r"\[(.*?)]", markup)
 
 
