@@ -42,7 +42,7 @@ json.dump([spans, time.process_time() - started], sys.stdout)
 def with_medner(texts, lang="es"):
     medner.deidentify("", lang)
     started = time.process_time()
-    found = [[item[:3] for item in medner.deidentify(text, lang).identifiers] for text in texts]
+    found = [medner.deidentify(text, lang).identifiers for text in texts]
     return found, time.process_time() - started
 
 
@@ -64,7 +64,7 @@ def f1(reference, found):
 
 def meddocan(name, documents, found, seconds):
     reference = {(doc.id, e.start, e.end, e.label) for doc in documents for e in doc.entities}
-    given = {(doc.id, *span) for doc, spans in zip(documents, found, strict=True) for span in spans}
+    given = {(doc.id, *span[:3]) for doc, spans in zip(documents, found, strict=True) for span in spans}
     report(f"{name}, MEDDOCAN dev: strict span F1", f1({item[:3] for item in reference}, {item[:3] for item in given}))
     if all(len(item) == 4 for item in given):
         report(f"{name}, MEDDOCAN dev: strict F1 with labels", f1(reference, given))
@@ -81,7 +81,7 @@ def leaks(name, documents, found):
     """An identifier leaks if any letter or digit of it is left."""
     counts, kinds = Counter(), defaultdict(list)
     for doc, spans in zip(documents, found, strict=True):
-        hidden = places(doc.text, [span for span in spans if len(span) == 2 or KIND_OF[span[2]] not in HARMLESS])
+        hidden = places(doc.text, [span for span in spans if len(span) == 2 or span.kind not in HARMLESS])
         for entity in doc.entities:
             own = places(doc.text, [(entity.start, entity.end)])
             if entity.label.startswith("I"):
