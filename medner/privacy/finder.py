@@ -14,7 +14,7 @@ from medner.text.keys import fold
 
 # The model reads sentence by sentence, and an abbreviation's stop or a wrapped line can seem to end one.
 _JOINED: frozenset[Kind] = frozenset({"name", "address", "institution", "email", "country"})
-_AFTER_ABBREVIATION = re.compile(r"\. ?")
+_AFTER_ABBREVIATION = re.compile(r"/?\. ?")
 _WITHIN_ADDRESS = re.compile(r"[,/]? ?")
 _TRADE_MARKS, _STRAY_MARKS = ("®", "™"), " ,;:-/"
 _LONGEST_ABBREVIATION, _LONGEST_ADDRESS = 5, 60

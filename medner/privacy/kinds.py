@@ -51,7 +51,6 @@ KIND_OF: dict[str, Kind] = {
     "OTROS_SUJETO_ASISTENCIA": "other",
 }
 HARMLESS: frozenset[Kind] = frozenset({"age", "sex", "kinship"})  # research needs them, so by default they stay
-PROPER_NOUNS: frozenset[Kind] = frozenset({"name", "address", "place", "country", "institution"})
 
 
 class Identifier(NamedTuple):

@@ -1,11 +1,10 @@
 """The identifier model: medner's span network, read so as to miss little."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator
 
 import numpy as np
 
-from medner.privacy.kinds import HARMLESS, KIND_OF, PROPER_NOUNS, Identifier, Kind, identifier
+from medner.privacy.kinds import HARMLESS, KIND_OF, Identifier, identifier
 from medner.privacy.wording import Vocabulary
 from medner.recognition.neural.bundle import Bundle
 from medner.recognition.neural.features import Featurizer, Floats, Integers
@@ -16,10 +15,8 @@ from medner.text.phrases import PhraseMatcher
 from medner.text.tokens import Tokens
 
 _CONSIDERED = 0.01
-# The chance of being in some identifier at which a token is taken. A miss is worse than a false alarm, except where
-# the identifier stays in the text anyway.
-_ENOUGH, _ENOUGH_IF_HARMLESS = 0.15, 0.45
-_ENOUGH_IF_PROPER, _ENOUGH_IF_A_WORD = 0.05, 0.4
+# The chance of being in some identifier at which a token is taken. A miss is worse than a false alarm.
+_ENOUGH, _ENOUGH_IF_PROPER = 0.08, 0.04
 _HIDDEN_WEIGHT = 3  # of a label that is hidden, against one that stays
 
 
@@ -40,41 +37,30 @@ class IdentifierModel:
             part = slice(window.first, window.stop)
             features = self._featurize(tokens.words[part], tokens.keys[part], tokens.gaps[part], self._gazetteer)
             [(scores, _)] = self._engine.spot([features])
-            enough = partial(_enough, vocabulary, tokens.words[part], tokens.keys[part])
-            for first, stop, label in self._chosen(features.spans, scores, window.stop - window.first, enough):
+            proper = list(map(vocabulary.looks_proper, tokens.words[part], tokens.keys[part]))
+            enough = np.where(proper, _ENOUGH_IF_PROPER, _ENOUGH).astype(np.float32)
+            for first, stop, label in self._chosen(features.spans, scores, enough):
                 if window.own_first <= window.first + first < window.own_stop:
                     yield identifier(*tokens.offsets(window.first + first, window.first + stop), label)
 
-    def _chosen(
-        self, spans: Integers, scores: Floats, count: int, enough: Callable[[int, Kind], float]
-    ) -> Iterator[tuple[int, int, str]]:
+    def _chosen(self, spans: Integers, scores: Floats, enough: Floats) -> Iterator[tuple[int, int, str]]:
         """From the likeliest span down, each that holds a token which is likely enough and not yet taken."""
         totals = scores.sum(1)
         rows = np.flatnonzero(totals >= _CONSIDERED)
         rows = rows[np.argsort(-totals[rows], kind="stable")]
         ranges = [slice(first, last + 1) for first, last in spans[:, rows].T.tolist()]
-        chances = np.zeros(count)
+        chances = np.zeros(len(enough))
         for row, tokens in zip(rows, ranges, strict=True):
             chances[tokens] += totals[row]
         taken: dict[int, str] = {}
         for row, tokens in zip(rows, ranges, strict=True):
-            if chances[tokens].max() < _ENOUGH_IF_PROPER:
-                continue
-            label = self._labels[(scores[row] * self._weights).argmax()]
-            if any(chances[i] >= enough(i, KIND_OF[label]) for i in range(tokens.start, tokens.stop)):
+            if (chances[tokens] >= enough[tokens]).any():
+                label = self._labels[(scores[row] * self._weights).argmax()]
                 # It stops short of a likelier neighbour of another kind: a hospital, and then its street.
                 free = [i for i in range(tokens.start, tokens.stop) if _may_join(taken.get(i), label)]
                 chances[tokens] = 0
                 taken |= dict.fromkeys(free, label)
                 yield free[0], free[-1] + 1, label
-
-
-def _enough(vocabulary: Vocabulary, words: Sequence[str], keys: Sequence[str], i: int, kind: Kind) -> float:
-    if kind in HARMLESS:
-        return _ENOUGH_IF_HARMLESS
-    if vocabulary.looks_proper(words[i], keys[i]):
-        return _ENOUGH_IF_PROPER
-    return _ENOUGH_IF_A_WORD if kind in PROPER_NOUNS and vocabulary.is_only_a_word(keys[i]) else _ENOUGH
 
 
 def _may_join(taken: str | None, label: str) -> bool:

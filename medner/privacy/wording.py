@@ -100,9 +100,6 @@ class Vocabulary:
     def is_unusual(self, key: str) -> bool:
         return key not in self._usual
 
-    def is_only_a_word(self, key: str) -> bool:
-        return (key in self._usual and key not in self.names.any) or not key.isalnum()
-
     def looks_proper(self, word: str, key: str) -> bool:
         return len(word) > 2 and word.istitle() and word.isalpha() and key not in self._usual
 

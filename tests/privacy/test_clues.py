@@ -64,7 +64,10 @@ def test_names_without_a_cue(text, names):
         ("es", "Lo trae su hija [Zuhaitz]. Su hija Diabética. Madre Alzheimer."),
         ("es", "Cirujanos: [Gutiérrez], [Olazabalaga] y [Etxabeguren]. Con [Gutiérrez] y Cardiología."),
         ("es", "Lo ve [Olazabalaga Gutiérrez] por un signo de Gutiérrez. Paul-Bunnell negativo. ELISA negativo."),
-        ("es", "Etiqueta [7731205], pieza [B24-118204]. Plaquetas 245312. Ferritina (20-10000). HLA-A*020101. 1200000 UI."),
+        (
+            "es",
+            "Etiqueta [7731205], pieza [B24-118204]. Plaquetas 245312. Ferritina (20-10000). HLA-A*020101. 1200000 UI.",
+        ),
         ("en", "Her friend [Oluwaseun] came. Ask [Gonzalez]. Viral load 1234567. Her friend Diabetes."),
     ],
 )
