@@ -1,6 +1,7 @@
 """Find a form's tick boxes, however they are typed."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from medner.context.scene import Scene
@@ -13,6 +14,7 @@ _BARE_TICKS, _CROSSES = frozenset("✓✔√✅"), frozenset("✗✘❌")
 _TICKS = _BARE_TICKS | _CROSSES | {"x"}
 _BRACKETS = {"[": "]", "(": ")"}
 _SQUARES = frozenset("□■")  # also bullets, so they are boxes only in a note that shows a choice
+_CIRCLES = {"○": False, "◯": False, "⚪": False, "●": True, "◉": True, "⚫": True}  # whether each is ticked
 _STARTS = _EMPTY | _TICKED | _SQUARES | {*_BRACKETS, "_"}
 
 
@@ -25,7 +27,7 @@ class Box(NamedTuple):
 def find_boxes(scene: Scene) -> list[Box]:
     keys = scene.tokens.keys
     starts = () if _STARTS.isdisjoint(keys) else (i for i, key in enumerate(keys) if key in _STARTS)
-    boxes = [box for i in starts if (box := _box_at(scene, i))] or _ticks_and_crosses(keys)
+    boxes = [box for i in starts if (box := _box_at(scene, i))] or _ticks_and_crosses(keys) or _circles(scene.tokens)
     if len({box.ticked for box in boxes}) == 2:
         return boxes
     if ticks := _unboxed_ticks(keys, boxes):
@@ -41,6 +43,16 @@ def _ticks_and_crosses(keys: list[str]) -> list[Box]:
     if _CROSSES.isdisjoint(keys) or _BARE_TICKS.isdisjoint(keys):
         return []
     return [Box(i, i + 1, key in _BARE_TICKS) for i, key in enumerate(keys) if key in _BARE_TICKS | _CROSSES]
+
+
+def _circles(tokens: Tokens) -> list[Box]:
+    """Full and empty circles are also two levels of bullets, so they are boxes only where a line has several."""
+    if _CIRCLES.keys().isdisjoint(tokens.keys):
+        return []
+    circles = [Box(i, i + 1, _CIRCLES[key]) for i, key in enumerate(tokens.keys) if key in _CIRCLES]
+    pairs = [pair for pair in pairwise(circles) if max(tokens.gaps[pair[0].stop : pair[1].stop]) < Gap.SHORT_LINE]
+    shows_a_choice = any(one.ticked != other.ticked for one, other in pairs)
+    return sorted({box for pair in pairs for box in pair}) if shows_a_choice else []
 
 
 def _unboxed_ticks(keys: list[str], boxes: list[Box]) -> list[Box]:

@@ -13,6 +13,7 @@ FORWARD, BACKWARD = 1, -1
 DENIABLE = ("Speculated", "Contraindicated")  # a denial turns these cues round: "no suspicion of", "not allergic to"
 _LONGEST_ASIDE = 12  # tokens between two commas
 _LONGEST_BRACKET = 40
+_OTHER_TREATMENTS = ("PROC", "DEVI")
 
 
 class Joint(Enum):
@@ -45,6 +46,8 @@ class Walk:
     def __post_init__(self) -> None:
         self.forward = self.tokens.step == FORWARD
         self.open = self.forward and self.hit.cue.lists == "open"  # the list goes on over items that are no entities
+        # The "it" of "so she stopped it" is the last treatment that was named, whatever was said of it since.
+        self.points_back = not self.forward and self.hit.cue.lists == "clause" and bool(self.hit.cue.means)
         self._entering = self.scene.opening if self.forward else self.scene.closing
         self._attribute = ATTRIBUTE_OF[self.hit.cue.marks]
 
@@ -72,7 +75,10 @@ def cut(walk: Walk) -> Iterator[Item]:
     item = Item(Joint.FIRST)
     past_a_target = False
     i = walk.tokens.start
-    while i in walk.tokens and not _ends_before(walk, i, past_a_target):
+    while i in walk.tokens:
+        i = _past_a_reason(walk, i) or i
+        if _ends_before(walk, i, past_a_target):
+            break
         past_a_target = past_a_target or bool(walk.targets_at(i))
         if not past_a_target and (resumed := _past_an_aside(walk, i)):
             i = resumed
@@ -80,7 +86,8 @@ def cut(walk: Walk) -> Iterator[Item]:
         if joint := _joint_at(walk, i):
             yield item
             item = Item(joint)
-        if (rival := walk.rival_at(i)) and _takes_over(walk, rival, i):  # "nor" is a joint and a cue
+        rival = None if walk.points_back and not past_a_target else walk.rival_at(i)
+        if rival and _takes_over(walk, rival, i):  # "nor" is a joint and a cue
             item.next_cue = rival
             break
         if not joint or i in walk.scene.covered:
@@ -93,10 +100,13 @@ def cut(walk: Walk) -> Iterator[Item]:
 
 
 def _ends_before(walk: Walk, i: int, past_a_target: bool) -> bool:
-    scene, mark = walk.scene, walk.hit.cue.marks
+    scene = walk.scene
     if i != walk.tokens.start and _line_ends(walk, i, past_a_target):
         return True
-    if mark in scene.stops.get(i, ()) or (not walk.open and mark in scene.pauses.get(i, ())):
+    if walk.points_back and not past_a_target:
+        if not walk.targets_at(i) and any(entity.label in _OTHER_TREATMENTS for entity in walk.entities_at(i)):
+            return True
+    elif _is_terminated(walk, i):
         return True
     if i in scene.covered:
         return False
@@ -108,6 +118,33 @@ def _ends_before(walk: Walk, i: int, past_a_target: bool) -> bool:
     if key == "(" and walk.forward and not walk.open:
         return _inside_brackets(walk, i) is None
     return key == ";"
+
+
+def _is_terminated(walk: Walk, i: int) -> bool:
+    scene, mark = walk.scene, walk.hit.cue.marks
+    return mark in scene.stops.get(i, ()) or (not walk.open and mark in scene.pauses.get(i, ()))
+
+
+def _past_a_reason(walk: Walk, start: int) -> int | None:
+    """The joint after the first reason in "stopped A for cough and B for oedema", where both open with one word."""
+    if not (walk.forward and walk.hit.cue.means and _is_terminated(walk, start)):
+        return None
+    scene, keys = walk.scene, walk.scene.tokens.keys
+    for joint in range(start + 1, min(start + _LONGEST_ASIDE, walk.tokens.stop - 2)):
+        if scene.tokens.gaps[joint] >= Gap.SHORT_LINE or keys[joint] == ";" or walk.targets_at(joint):
+            break
+        if kind := _joint_at(walk, joint):
+            following = joint + 1 + (keys[joint + 1] in scene.vocabulary.fillers)
+            stops = [scene.extents[entity][1] for entity in walk.targets_at(following)]
+            if stops and keys[max(stops) : max(stops) + 1] == [keys[start]]:
+                return joint if kind is not Joint.COMMA or _has_a_last_item(walk, max(stops)) else None
+    return None
+
+
+def _has_a_last_item(walk: Walk, start: int) -> bool:
+    """Without an "and" to come, a comma may open an order: "stop ibuprofen for now, paracetamol for pain"."""
+    rest = range(start, min(start + _LONGEST_ASIDE, walk.scene.tokens.sentence_at(start)[1] - 1))
+    return any(_joint_at(walk, i) is Joint.AND and walk.targets_at(i + 1) for i in rest)
 
 
 def _line_ends(walk: Walk, i: int, past_a_target: bool) -> bool:

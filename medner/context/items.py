@@ -35,7 +35,7 @@ def read(walk: Walk, item: Item) -> Content:
     detour = 0  # words of content outside targets, since the item's start
     inside_target: set[int] = set()
     for i in item.tokens:
-        if content.pause is None and cue.marks in scene.pauses.get(i, ()):
+        if content.pause is None and not walk.points_back and cue.marks in scene.pauses.get(i, ()):
             content.pause = i
         if rival := walk.rival_at(i):
             content.rivals.append(rival)

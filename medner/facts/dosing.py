@@ -12,9 +12,8 @@ from medner.labels import DRUG_DETAILS
 from medner.rules.phrases import PhraseSet
 from medner.rules.schema import RuleBook
 from medner.text.tokens import Gap
-from medner.values.regimens.phrases import symbols_of
 from medner.values.regimens.steps import Amount, Step, daily_dose, steps_of, times_a_day
-from medner.values.regimens.words import Vocabulary
+from medner.values.regimens.words import Vocabulary, symbols_of
 
 _NEAR, _FAR = 6, 24  # tokens from a regimen within which any "si" is about it, and within which "si precisa" is
 # Dosing that no detail accounts for, up to a "luego" or a ceiling: a weekday or "excepto" anywhere, or a count or a
@@ -62,17 +61,27 @@ class DosingReader:
         start = _start(note, first) if opens else first
         keys = note.tokens.keys
         near = any(
-            self._as_needed.starts_at(keys, i) and not self._says(note, self._not_as_needed, max(i - 1, 0), i + 1)
+            self._as_needed.starts_at(keys, i)
+            and not self._says(note, self._not_as_needed, max(i - 1, 0), i + 1)
+            and not self._leads_to_a_new_dose(note, i, stop)
             for i in range(first, min(end, stop + _NEAR))
         )
         return near or self._says(note, self._surely_as_needed, start, end)
+
+    def _leads_to_a_new_dose(self, note: NoteIndex, place: int, stop: int) -> bool:
+        """As the "up to" of "raised from 100 mg up to 300 mg" does. A ceiling is part of its dose's mention."""
+        [word, *_] = self._vocabulary.words(note.doc.text, note.tokens, place, max(stop, place + 1))
+        if word.meaning != "up_to" or word.stop >= stop:
+            return False
+        start = note.tokens.starts[word.stop]
+        return any(e.label == "Dose" and e.start == start for e in note.spans.overlapping(start, start + 1))
 
     def _says(self, note: NoteIndex, phrases: PhraseSet, first: int, stop: int) -> bool:
         return any(phrases.starts_at(note.tokens.keys, i) for i in range(first, stop))
 
     def _is_incomplete(self, note: NoteIndex, drug: Entity, own: list[Entity], stop: int, end: int) -> bool:
         pairs = [(one, other) for one, other in pairwise(own) if "Duration" not in (one.label, other.label)]
-        gaps = [self._symbols(note, *_between(note, *pair)) for pair in pairs if not _is_anothers(note, drug, *pair)]
+        gaps = [self._gap(note, *pair) for pair in pairs if not _is_anothers(note, drug, *pair)]
         if "I" in self._symbols(note, note.tokens.covering(own[0].start, own[0].end)[0], stop):
             return True
         if any(map(_skips_dosing, gaps)):
@@ -87,6 +96,13 @@ class DosingReader:
                 if note.tokens.keys[first - 1] == "(" and note.tokens.keys[stop : stop + 1] == [")"]:
                     return True
         return False
+
+    def _gap(self, note: NoteIndex, one: Entity, other: Entity) -> str:
+        """The symbols between two details. Only the amount that follows shows that "now" tells of a change."""
+        first, stop = _between(note, one, other)
+        _, end = note.tokens.covering(other.start, other.end)
+        words = self._vocabulary.words(note.doc.text, note.tokens, first, min(end, first + _FAR))
+        return symbols_of([word for word in words if word.first < stop])
 
     def _symbols(self, note: NoteIndex, first: int, stop: int) -> str:
         return symbols_of(self._vocabulary.words(note.doc.text, note.tokens, first, min(stop, first + _FAR)))

@@ -21,6 +21,8 @@ from medner.rules.schema import RuleBook
 _DRUG_TYPES = ("Pharmacologic Substance", "Antibiotic", "Clinical Drug")
 _SHORT = 4  # letters: an unlisted name this short is a drug only with a dose
 _NEAR = 80  # characters
+_WORDS_NEAR = 20  # tokens
+_PRESCRIBING = ("medication", "plan")  # sections
 _STATES = {
     "Negated": "not_taken",
     "Speculated": "uncertain",
@@ -58,8 +60,10 @@ class Medications:
         self._meanings, self._cues, self._dosing = Meanings(book), CueMeanings(book), DosingReader(book)
         self._evidence, self._allergy_words = Evidence(book, self._meanings), AllergyWords(book)
         self._measuring, self._old_courses = PhraseSet.listed("measuring_before", book.lists), OldCourses(book)
+        self._taken_again = PhraseSet.listed("taken_again", book.lists)
 
     def __call__(self, note: NoteIndex) -> Iterator[MedicationRow]:
+        last_states: dict[str, str] = {}  # by ingredient
         for drug in note.doc.labelled("CHEM", "PROC"):
             if drug.label == "PROC" and not self._is_a_denied_therapy(note, drug):
                 continue
@@ -69,8 +73,23 @@ class Medications:
                 state = _state(drug, meaning)
                 if state == "taken" and self._old_courses.is_one(note, drug, medicine):
                     state = "past"
+                if medicine:
+                    name = medicine.ingredients or medicine.atc
+                    if state == "taken" and last_states.get(name) == "stopped" and self._is_only_named(note, drug):
+                        state = "stopped"
+                    if state in ("taken", "planned", "stopped"):
+                        last_states[name] = state
                 for dosing in self._dosing(note, drug, medicine):
                     yield _row(note, drug, medicine, state, dosing)
+
+    def _is_only_named(self, note: NoteIndex, drug: Entity) -> bool:
+        """Whether nothing says that a drug is given: no regimen, no list of medicines, no word such as "restarted"."""
+        if drug.section in _PRESCRIBING or note.details(drug, *DRUG_DETAILS):
+            return False
+        first, stop = note.tokens.covering(*note.doc.sentence_of(drug))
+        place, _ = note.tokens.covering(drug.start, drug.end)
+        around = range(max(first, place - _WORDS_NEAR), min(stop, place + _WORDS_NEAR))
+        return not any(self._taken_again.starts_at(note.tokens.keys, i) for i in around)
 
     def _is_a_denied_therapy(self, note: NoteIndex, therapy: Entity) -> bool:
         """Such as "se suspende la anticoagulación", which ends the drugs of that class."""
@@ -134,6 +153,7 @@ def _row(note: NoteIndex, drug: Entity, medicine: Medicine | None, state: str, d
     is_named = medicine and medicine.kind != CLASS
     return {
         **mention(drug),
+        "affirmed": drug.affirmed and state != "stopped",
         "drug": drug.text,
         "state": state,
         "dose": dose.text if dose else None,

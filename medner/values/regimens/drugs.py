@@ -24,6 +24,7 @@ class Drug:
     medicine: Medicine | None
     details: list[Detail] = field(default_factory=list)
     replaced: list[Detail] = field(default_factory=list)
+    is_changed: bool = False  # its words lead from one dose to another
     reached: int = 0  # the token after its last detail
     barred: int | None = None  # the character from which nothing is its regimen, as after "máximo"
     following: "Drug | None" = None

@@ -16,10 +16,12 @@ from typing import Any, NamedTuple, cast
 from medner.document import Value
 from medner.rules.parts import Parts
 from medner.values.numbers import parse_number, plain
-from medner.values.regimens.words import Word
+from medner.values.regimens.words import Word, symbols_of
 from medner.values.timex import time_value
 
 _RANGE = "[nkh](?:[-|>][nkh])?"
+# "Three of the 10 mg", "2 x 200 mg" and "two 500 mg", but not "day 3 of 500 mg".
+COUNT_OF_A_STRENGTH = "(?:(?<!t)[kh]|(?<![t?/-])n)(?=(?:<j?|X)nu)|(?<!t)k(?=nu)"
 _LEADING = "[jPXe<>@]"
 _MOMENT = "(?:m|(?<=[jPe/<])M|M(?=[-,&/]+[jP]*m)|(?<=[nkhpu])M(?=.*m))"
 _CLOCK = "[nk](?::n)?(?![upxt/])H?(?:c|[<jP]+[mM])?"
@@ -136,7 +138,8 @@ def _moments(words: Sequence[Word], decimal: str) -> Value:
 
 
 def _clocks(words: Sequence[Word], decimal: str) -> Value:
-    hours = [word for before, word in pairwise(words) if word.symbol in "nk" and before.symbol != ":"]
+    """A moment may stand among the hours: "at 8 am, noon and 8 pm"."""
+    hours = [word for before, word in pairwise(words) if re.fullmatch("[^:][nk]|,m", before.symbol + word.symbol)]
     return _a_day(len(hours)) | {"moments": [str(hour.meaning) for hour in hours]}
 
 
@@ -157,14 +160,15 @@ _GRAMMAR: list[tuple[str, str, str, Callable[[Sequence[Word], str], Value | None
     ("combined", "Dose", "nu?(?:/n(?![Ht])u?)+", _combined),
     ("strength", "Dose", f"{_RANGE}u(?:/b)?(?:/[Hi])?(?!/[?!])", _amount),
     ("pieces", "Dose", f"(?<![mM])(?<![mM][,:])[nk]?p&h(?!p)|{_RANGE}<?p(?:&h(?![pjP<>@]*[mM]|p))?", _amount),
+    ("pieces", "Dose", COUNT_OF_A_STRENGTH, _amount),
     ("times", "Frequency", f"(?:{_RANGE}[xX]|z(?:[|>]z)?)-?(?:[Pe/X]?[nk]?[tH]|d)", _times),
     ("every", "Frequency", f"[e/](?:{_RANGE})?-?[Ht]|e{_RANGE}i|e(?:n(?:[-|>]n)?)(?![-|>]n|[upt])", _every),
-    ("daily", "Frequency", "[PX]t(?![nk<?]*n(?![jP<>@]*[mMpt]))|d|(?<=[upr])t(?![nk](?!t))", _every),
+    ("daily", "Frequency", "(?<!D)[PX]t(?![nk<?]*n(?![jP<>@]*[mMpt]))|d|(?<=[upr])t(?![nk](?!t))", _every),
     ("daily", "Frequency", "q", lambda words, _: _a_day(words[0].meaning)),
-    ("clocks", "Frequency", f"@{_CLOCK}(?:[-,&]+@?{_CLOCK})*", _clocks),
+    ("clocks", "Frequency", f"@{_CLOCK}(?:[-,&]+@?{_CLOCK}|,m(?=[,&]+@?{_CLOCK}))*", _clocks),
     ("moments", "Frequency", f"(?:{_LEADING}*|/){_MOMENT}(?:[-,&/+jPe<>@]*[mM])*", _moments),
     ("weekdays", "Frequency", f"{_LEADING}*w(?:[-,&/jP>]*w)*", _weekdays),
-    ("duration", "Duration", f"(?<=D){_RANGE}[tH]|{_RANGE}-?t(?!!)", _timed("DURATION", ("n", "n2"))),
+    ("duration", "Duration", f"(?<=D)(?:{_RANGE}|P)[tH]|{_RANGE}-?t(?!!)", _timed("DURATION", ("n", "n2"))),
     ("route", "Route", "r+", lambda *_: None),
     ("form", "Form", "[fp]", lambda *_: None),
     ("number", "Dose", f"{_RANGE}(?![!Hitbc]|:n(?![pePd/]|[j<]*m)|/[?!]|/n(?![Ht]))", _amount),
@@ -173,10 +177,6 @@ _HOURLY = re.compile(f"{_RANGE}-?d")
 _BARE_INTERVAL = re.compile("(?:nu?)?/n(?![uHt]|/(?!r))")
 _ANY = re.compile("|".join(f"({pattern})" for _, _, pattern, _ in _GRAMMAR))
 _WHOLE = [(label, re.compile(pattern), value) for _, label, pattern, value in _GRAMMAR]
-
-
-def symbols_of(words: Sequence[Word]) -> str:
-    return "".join([word.symbol for word in words])
 
 
 def phrase_at(words: Sequence[Word], symbols: str, start: int, one_ingredient: bool = False) -> Phrase | None:

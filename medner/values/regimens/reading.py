@@ -5,15 +5,17 @@ from collections.abc import Sequence
 
 from medner.coding.medicines.lists import MEASURED, Medicine
 from medner.values.numbers import parse_number
-from medner.values.regimens.phrases import Phrase, phrase_at, symbols_of
+from medner.values.regimens.phrases import COUNT_OF_A_STRENGTH, Phrase, phrase_at
 from medner.values.regimens.strengths import MOST_PIECES, PIECE, is_marketed, unit_of
-from medner.values.regimens.words import BARRIER, BREAK, NEW, UNKNOWN, Word
+from medner.values.regimens.words import BARRIER, BREAK, NEW, UNKNOWN, Word, symbols_of
 
 _MOST_UNKNOWN = 3  # words between two phrases
 _UNMISTAKABLE = ("schedule", "concentration", "strength", "pieces")
-_AMOUNT = "[nkh](?:[-|>][nkh])?(?:u(?:/b)?|p)"
+_AMOUNT = f"(?:(?:{COUNT_OF_A_STRENGTH})[<jX]*)?[nkh](?:[-|>][nkh])?(?:u(?:/b)?|p)"
 _LEADS_UP = re.compile(f"(?:{_AMOUNT}[rf]*|f)<j?$|(?<=[&+]){_AMOUNT}[rf]*$")
 _NEXT_STEP = re.compile("[^$T]{1,10}(?=T[j<C}]*[nkh][up])")
+_OPENS_A_CHANGE = re.compile("C|<(?=nu)")
+_CHANGED_TO = re.compile("C[?!jXP@tw]{0,6}}")  # "increased today by her GP to"
 _RUNS_UP = re.compile(f"(?:{_AMOUNT})?[rf]*$")
 
 
@@ -25,7 +27,7 @@ class Reading:
 
     def __init__(self, words: Sequence[Word], medicine: Medicine | None, before: str, decimal: str) -> None:
         self.words, self._medicine, self._decimal = words, medicine, decimal
-        self.symbols = _with_changes(symbols_of(words).replace(";", BREAK), "C" in before)
+        self.symbols = _with_changes(words, "C" in before)
         self.phrases: list[Phrase] = []
         self.replaced: list[Phrase] = []
         self._read()
@@ -54,6 +56,9 @@ class Reading:
                 continue
             if symbol == BARRIER and self._has("Dose") and (until := _NEXT_STEP.match(self.symbols, place)):
                 place = until.end()  # "hasta el 5 de marzo, luego 15 mg"
+                continue
+            if change := _CHANGED_TO.match(self.symbols, place):
+                place, skipped = change.end(), skipped + NEW
                 continue
             skipped += symbol
             if (
@@ -180,10 +185,17 @@ class Reading:
         return any(phrase.label == label for phrase in self.phrases)
 
 
-def _with_changes(symbols: str, changing: bool) -> str:
-    """After a verb of change, "de 80 a 40" is no range."""
-    start = 0 if changing else symbols.find("C")
-    if start < 0:
+def _with_changes(words: Sequence[Word], changing: bool) -> str:
+    """After a verb of change, "de 80 a 40" is no range, and "hasta 40 mg" straight after the drug no ceiling.
+
+    A word that only ever means "from" needs no verb before a strength.
+    """
+    symbols = symbols_of(words).replace(";", BREAK)
+    if changing and re.match("![nkh][up]", symbols) and words[0].meaning == "up_to":
+        symbols = NEW + symbols[1:]
+    openers = (found.start() for found in _OPENS_A_CHANGE.finditer(symbols))
+    start = 0 if changing else next((i for i in openers if words[i].meaning in ("change", "from")), None)
+    if start is None:
         return symbols
     return symbols[:start] + re.sub(r">(?=[j<]*[nkhs])", NEW, symbols[start:])
 

@@ -14,11 +14,11 @@ from medner.mentions import MentionEditor
 from medner.rules.schema import RuleBook
 from medner.text.tokens import Gap, Tokens
 from medner.values.regimens.drugs import Detail, Drug
-from medner.values.regimens.phrases import Phrase, symbols_of, value_of
+from medner.values.regimens.phrases import Phrase, value_of
 from medner.values.regimens.reading import Reading, leading_phrases
 from medner.values.regimens.relations import reconciled
 from medner.values.regimens.strengths import MILLIGRAMS
-from medner.values.regimens.words import BARRIER, UNKNOWN, Vocabulary, Word
+from medner.values.regimens.words import BARRIER, NEW, UNKNOWN, Vocabulary, Word, symbols_of
 
 _WHY = Reason("pattern", "regimen")
 _AHEAD, _BEHIND = 70, 9  # tokens
@@ -103,7 +103,7 @@ class Regimens:
     def _read_after(self, draft: Draft, drug: Drug, reach: int, before: list[Word]) -> Reading:
         words = self._vocabulary.words(draft.doc.text, draft.tokens, drug.stop, reach, after_a_drug=True)
         reading = Reading(words, drug.medicine, symbols_of(before), self._vocabulary.decimal)
-        drug.replaced = _details(words, reading.replaced)
+        drug.replaced, drug.is_changed = _details(words, reading.replaced), NEW in reading.symbols
         drug.details += _details(words, reading.phrases)
         drug.reached = max([drug.stop, *(detail.words[-1].stop for detail in drug.details)])
         barriers = (word for word in words if word.symbol in (BARRIER, ";") and word.first >= drug.reached)
@@ -128,7 +128,7 @@ class Regimens:
         """The mention of a detail: the one that is there, if it says the same."""
         span = draft.tokens.offsets(detail.words[0].first, detail.words[-1].stop)
         near = editor.overlapping(*span)
-        same = next((e for e in near if e.label == detail.label and self._says_the_same(draft, e, detail)), None)
+        same = next((e for e in near if e.label == detail.label and self._says_the_same(draft, e, detail, drug)), None)
         if detail.label == "Form" and not same and any(e.label == "DISO" and e in draft.judged for e in near):
             return None  # "gota" is a drop, and gout
         for entity in near:
@@ -145,13 +145,13 @@ class Regimens:
             claimed.why.pop("value", None)
         return claimed
 
-    def _says_the_same(self, draft: Draft, entity: Entity, detail: Detail) -> bool:
+    def _says_the_same(self, draft: Draft, entity: Entity, detail: Detail, drug: Drug) -> bool:
         first, stop = draft.tokens.covering(entity.start, entity.end)
         if (first, stop) == (detail.words[0].first, detail.words[-1].stop):
             return True
         is_bounded = bool({"comparator", "mod"} & set(entity.value or ()))  # "más de 300 mg" says more than its amount
-        if is_bounded and draft.doc.text.endswith("->", 0, entity.start + 1):
-            return False  # its ">" is the head of an arrow
+        if is_bounded and drug.is_changed:
+            return False  # its "up to", or the ">" of an arrow, leads to the new dose
         if is_bounded or detail.label in ("Form", "Route"):
             return True
         decimal = self._vocabulary.decimal

@@ -7,10 +7,9 @@ from typing import NamedTuple
 from medner.coding.medicines.lists import Medicine
 from medner.document import Entity, Value
 from medner.values.numbers import plain
-from medner.values.regimens.strengths import MILLIGRAMS, MOST_PIECES, PIECES, is_absurd, unit_of
+from medner.values.regimens.strengths import MILLIGRAMS, MOST_PIECES, PACK, PIECES, is_absurd, unit_of
 
 _NO_AMOUNT = ("%", "[drp]")
-_PACK = 10  # so many pieces are the size of the box
 _HOURLY = 24  # times a day: from this on, it is a rate of flow
 
 
@@ -116,9 +115,9 @@ def _daily(intake: Intake, strength: Value, medicine: Medicine | None, divided: 
     if any("amount" not in value or {"amount_max", "amounts", "comparator"} & set(value) for value in values):
         return None
     counts = [value["amount"] for value in intake.doses if value["unit"] in PIECES]
-    if counts and min(counts) >= _PACK:
+    if counts and min(counts) >= PACK:
         return None
-    counts = [count for count in counts if count < _PACK]
+    counts = [count for count in counts if count < PACK]
     strengths = [value for value in intake.doses if value["unit"] not in PIECES]
     schedule = next((value for value in intake.frequencies if "schedule" in value), None)
     if schedule and ("unit" in schedule or max(schedule["schedule"]) > MOST_PIECES):

@@ -8,6 +8,7 @@ MILLIGRAMS = {"g": 1000, "mg": 1, "ug": 0.001, "ng": 0.000001}
 PIECE = "{dose}"  # the unit of a bare count: "uno cada 8 horas"
 PIECES = ("{tbl}", "{capsule}", "{sachet}", "{vial}", "{puff}", "{patch}", "{suppository}", PIECE)
 MOST_PIECES = 4  # a greater number is an amount, not a count
+PACK = 10  # so many pieces are the size of the box
 _SPREAD = 4  # a dose is seldom under a quarter of the least strength, or over four times the greatest
 _MARGIN = 20
 _ABSURD = 100  # times the greatest strength: a slip of the unit, or of the decimal mark

@@ -10,9 +10,18 @@ from medner.document import Entity, Reason
 from medner.draft import Draft
 from medner.rules.schema import RuleBook
 from medner.values.numbers import plain
-from medner.values.regimens.phrases import symbols_of, value_of
-from medner.values.regimens.strengths import MILLIGRAMS, MOST_PIECES, PIECE, PIECES, is_marketed, likeliest, unit_of
-from medner.values.regimens.words import DIGITS, Vocabulary, Word
+from medner.values.regimens.phrases import value_of
+from medner.values.regimens.strengths import (
+    MILLIGRAMS,
+    MOST_PIECES,
+    PACK,
+    PIECE,
+    PIECES,
+    is_marketed,
+    likeliest,
+    unit_of,
+)
+from medner.values.regimens.words import DIGITS, Vocabulary, Word, symbols_of
 
 _WHY = Reason("pattern", "regimen")
 _USUAL_COUNTS = (0.5, 1, 2)
@@ -39,9 +48,9 @@ class RegimenValues:
         for drug, its_details in details.items():
             medicine = self._meanings.of(drug)
             medicine = self._meanings.with_strengths(medicine) if medicine else Medicine(drug.text, "")
-            self._read(draft, sorted(its_details, key=lambda detail: detail.start), medicine)
+            self._read(draft, drug, sorted(its_details, key=lambda detail: detail.start), medicine)
 
-    def _read(self, draft: Draft, details: list[Entity], medicine: Medicine) -> None:
+    def _read(self, draft: Draft, drug: Entity, details: list[Entity], medicine: Medicine) -> None:
         bare = []
         for detail in details:
             first, stop = draft.tokens.covering(detail.start, detail.end)
@@ -49,7 +58,8 @@ class RegimenValues:
             if detail.label == "Dose":
                 words = _with_a_likely_number(words, medicine)
             value = value_of(detail.label, words, self._vocabulary.decimal)
-            if value and not {"comparator", "mod"} & set(detail.value or ()):
+            is_bounded = bool({"comparator", "mod"} & set(detail.value or ()))
+            if value and (not is_bounded or self._ends_a_change(draft, drug, first, stop)):
                 detail.value, detail.why["value"] = value, detail.why.get("value", _WHY)
                 if detail.label == "Dose" and value["unit"] is None and "amounts" not in value:
                     bare.append((detail, value, words[0].symbol == DIGITS))
@@ -57,8 +67,14 @@ class RegimenValues:
             is_small = value["amount"] <= MOST_PIECES and (value["amount"] * 4) % 1 == 0
             if in_digits:
                 value["unit"] = (_unit_of_a_small_number if is_small else _unit_of_an_amount)(dose, details, medicine)
-            elif is_small:
+            elif is_small or _counts_tablets(dose, details):
                 value["unit"] = PIECE
+
+    def _ends_a_change(self, draft: Draft, drug: Entity, first: int, stop: int) -> bool:
+        """In "desde 50 mg hasta 100 mg", the second amount is no ceiling."""
+        _, start = draft.tokens.covering(drug.start, drug.end)
+        words = self._vocabulary.words(draft.doc.text, draft.tokens, start, stop, after_a_drug=True)
+        return any(word.stop == first and word.symbol == ">" for word in words)
 
 
 def _with_a_likely_number(words: list[Word], medicine: Medicine) -> list[Word]:
@@ -69,6 +85,11 @@ def _with_a_likely_number(words: list[Word], medicine: Medicine) -> list[Word]:
     readings = (float(marked[1] + marked[2]), float(f"{marked[1]}.{marked[2]}"))
     likely = likeliest(readings, words[1].meaning, medicine)
     return [words[0]._replace(meaning=plain(likely)), words[1]] if likely else words
+
+
+def _counts_tablets(dose: Entity, details: Sequence[Entity]) -> bool:
+    """A number in words straight after a strength by weight: "5 mg, six each morning"."""
+    return details[1:2] == [dose] and _amount(dose) < PACK and not _units(details[:1]).isdisjoint(MILLIGRAMS)
 
 
 def _units(details: Sequence[Entity]) -> set[str]:

@@ -1,6 +1,7 @@
 """Reduce the words near a drug to one symbol each, so that a small grammar can read them in any language."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -17,8 +18,16 @@ NEW = "}"  # an arrow, or "to" after a verb of change: what follows replaces wha
 # The roles that a language's [words.regimen] gives its small words.
 ROLES = {
     "every": "e", "times": "x", "by": "X", "per": "P", "at": "@", "during": "D", "to": ">", "or": "|", "and": "&",
-    "of": "<", "filler": "j", "then": "T", "change": "C", "respectively": "R", "barrier": BARRIER, "irregular": "I",
+    "of": "<", "from": "<", "filler": "j", "then": "T", "change": "C", "respectively": "R", "barrier": BARRIER,
+    "irregular": "I", "before": "V", "up_to": "^", "now": "N",
 }  # fmt: skip
+# Three roles tell of a change only between amounts: "desde 50 mg hasta 100 mg", "antes 5 mg, ahora 10 mg".
+# Each has its symbol there, the pattern whose group finds it there, and its symbol anywhere else.
+_IN_A_CHANGE = {
+    "V": ("<", re.compile(r"(V)j*[nkh][^$?!]{0,8}[N^>][j<]*[nkh][up]"), BARRIER),
+    "^": (">", re.compile(r"(?:Cj*|[<V]j*[nkh][^$?!,;&C]{0,6})(\^)[j<]*[nkh][up]"), BARRIER),
+    "N": (NEW, re.compile(r"[nkh][up][^$?!]{0,8}(N)[j<]*[nkh][up]"), "j"),
+}
 # The word tables, a later one winning over an earlier.
 _TABLES = {
     "number": NUMBER_WORD, "regimen_number": NUMBER_WORD, "route": "r", "short_route": "r", "regimen_route": "r",
@@ -32,7 +41,7 @@ _SIGNS |= dict.fromkeys(["→", "- >", "- - >", "= >"], NEW)
 _ONE_SLIP = 8  # the shortest word in which a letter may be wrong
 _ABBREVIATED = "uptHrfq"  # a full stop after one of these need not end the sentence
 
-_SMALL_TALK = "?!jCPT@<>&|,:-p"  # symbols that alone say nothing of a dose or its time
+_SMALL_TALK = "?!V^NjCPT@<>&|,:-p"  # symbols that alone say nothing of a dose or its time
 _LONGEST_TALK = 6  # unknown words, after which no regimen goes on
 
 _FRACTION = r"(?:1 ?/ ?[24]|3/4|[½¼¾])"
@@ -65,7 +74,7 @@ class Vocabulary:
             for words, meaning in book.words.get(name, {}).items():
                 self._phrases |= {phrase_key(word): (_refined(symbol, meaning), meaning) for word in words.split("|")}
         for words, role in book.words.get("regimen", {}).items():
-            self._phrases |= {phrase_key(word): (ROLES[role], None) for word in words.split("|")}
+            self._phrases |= {phrase_key(word): (ROLES[role], role) for word in words.split("|")}
         self._longest: dict[str, int] = {}
         for first, *rest in map(str.split, self._phrases):
             self._longest[first] = max(self._longest.get(first, 0), len(rest) + 1)
@@ -101,7 +110,7 @@ class Vocabulary:
             elif word.symbol:
                 words.append(word)
             i, talk = word.stop, 0 if word.symbol in "nkhsmM" else talk + (word.symbol == UNKNOWN)
-        return words
+        return _with_changes_settled(words)
 
     def _whole_before(self, words: list[Word]) -> int:
         """How many words make the whole part of "1 y medio"."""
@@ -120,6 +129,22 @@ class Vocabulary:
         return Word(symbol, i, i + 1, meaning)
 
 
+def symbols_of(words: Sequence[Word]) -> str:
+    return "".join([word.symbol for word in words])
+
+
+def _with_changes_settled(words: list[Word]) -> list[Word]:
+    symbols = symbols_of(words)
+    for role, (inside, pattern, outside) in _IN_A_CHANGE.items():
+        if role in symbols:
+            places = {found.start(1) for found in pattern.finditer(symbols)}
+            words = [
+                word._replace(symbol=inside if place in places else outside) if word.symbol == role else word
+                for place, word in enumerate(words)
+            ]
+    return words
+
+
 def _refined(symbol: str, meaning: Any) -> str:
     if symbol == NUMBER_WORD and meaning < 1:
         return FRACTION
@@ -130,7 +155,7 @@ def _aside_before(words: list[Word]) -> int:
     """How many words, from their opening bracket, are a remark that holds no dosing."""
     for length, word in enumerate(reversed(words), 1):
         if word.symbol not in _SMALL_TALK:
-            is_a_remark = any(inside.symbol in "?!C" for inside in words[-length:])
+            is_a_remark = any(inside.symbol in "?!V^C" for inside in words[-length:])
             return length if word.symbol == "(" and is_a_remark else 0
     return 0
 
