@@ -17,6 +17,7 @@ from medner.text.tokens import Tokens
 _CONSIDERED = 0.01
 # The chance of being in some identifier at which a token is taken. A miss is worse than a false alarm.
 _ENOUGH, _ENOUGH_IF_PROPER = 0.08, 0.04
+_ENOUGH_FOR_A_WORD_AS_NAME = 0.5  # to hide "Parkinson" is to lose a fact
 _HIDDEN_WEIGHT = 3  # of a label that is hidden, against one that stays
 
 
@@ -39,11 +40,15 @@ class IdentifierModel:
             [(scores, _)] = self._engine.spot([features])
             proper = list(map(vocabulary.looks_proper, tokens.words[part], tokens.keys[part]))
             enough = np.where(proper, _ENOUGH_IF_PROPER, _ENOUGH).astype(np.float32)
-            for first, stop, label in self._chosen(features.spans, scores, enough):
+            usual = list(map(vocabulary.is_only_a_word, tokens.keys[part]))
+            for_names = np.where(usual, _ENOUGH_FOR_A_WORD_AS_NAME, enough)
+            for first, stop, label in self._chosen(features.spans, scores, enough, for_names):
                 if window.own_first <= window.first + first < window.own_stop:
                     yield identifier(*tokens.offsets(window.first + first, window.first + stop), label)
 
-    def _chosen(self, spans: Integers, scores: Floats, enough: Floats) -> Iterator[tuple[int, int, str]]:
+    def _chosen(
+        self, spans: Integers, scores: Floats, enough: Floats, for_names: Floats
+    ) -> Iterator[tuple[int, int, str]]:
         """From the likeliest span down, each that holds a token which is likely enough and not yet taken."""
         totals = scores.sum(1)
         rows = np.flatnonzero(totals >= _CONSIDERED)
@@ -54,8 +59,8 @@ class IdentifierModel:
             chances[tokens] += totals[row]
         taken: dict[int, str] = {}
         for row, tokens in zip(rows, ranges, strict=True):
-            if (chances[tokens] >= enough[tokens]).any():
-                label = self._labels[(scores[row] * self._weights).argmax()]
+            label = self._labels[(scores[row] * self._weights).argmax()]
+            if (chances[tokens] >= (for_names if KIND_OF[label] == "name" else enough)[tokens]).any():
                 # It stops short of a likelier neighbour of another kind: a hospital, and then its street.
                 free = [i for i in range(tokens.start, tokens.stop) if _may_join(taken.get(i), label)]
                 chances[tokens] = 0

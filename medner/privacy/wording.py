@@ -100,6 +100,9 @@ class Vocabulary:
     def is_unusual(self, key: str) -> bool:
         return key not in self._usual
 
+    def is_only_a_word(self, key: str) -> bool:
+        return len(key) > 2 and key in self._usual and key not in self.names.any
+
     def looks_proper(self, word: str, key: str) -> bool:
         return len(word) > 2 and word.istitle() and word.isalpha() and key not in self._usual
 

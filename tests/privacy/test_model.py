@@ -14,6 +14,7 @@ from medner import MednerError, deidentify, load
         ("es", "LO TRAE SU HIJA [MARISA]. VIVE EN [ALBACETE]. ES [CARPINTERO]."),
         ("es", "hablo con [josefa], su esposa, y con el dr [olmedo]"),
         ("es", "Parkinson en tratamiento con Sinemet y Sintrom. Sonda Foley. Glasgow 15. Dolor 7/10."),
+        ("es", "Mujer con Parkinson, NHC [4481209]. Vive con Alzheimer desde hace años."),
         ("es", "Crece Escherichia Coli. Calcio 9,1 (8,7-10,6). Plaquetas 250.000."),
         ("en", "[Harriet Bloom] was seen with her son [Trevor] on [March 4, 2024]."),
         ("en", "Parkinson's disease on Sinemet. Foley in place. Glasgow 15."),
