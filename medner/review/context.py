@@ -9,11 +9,13 @@ from medner.labels import CUE_LABELS, INCIDENTAL
 from medner.pipeline.runner import Pipeline
 
 _STAGES = ("sections", "context")
+_REACH = 1000  # characters within which other mentions can bear on it; headings reach from any distance
 
 
 def read_context(pipeline: Pipeline, doc: Document, entity: Entity) -> None:
     """The stages run on a copy, so that no other mention changes."""
-    copies = {other: replace(other, attributes=dict(other.attributes), why=dict(other.why)) for other in doc.entities}
+    near = (other for other in doc.entities if abs(other.start - entity.start) < _REACH or other.label in CUE_LABELS)
+    copies = {other: replace(other, attributes=dict(other.attributes), why=dict(other.why)) for other in near}
     scratch, read = Document(doc.text, lang=doc.lang, entities=list(copies.values())), copies[entity]
     draft = Draft(scratch, pipeline.segment(doc.text))
     for step in pipeline.steps:

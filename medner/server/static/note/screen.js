@@ -48,8 +48,8 @@ export function startNote() {
   const ofNote = (read, draw) => watch(() => [state.note, ...(state.note ? read(state.note) : [])], () => state.note && draw());
   const ofView = (read, draw) => ofNote((note) => [note.view, ...read(note)], () => state.note.view && draw());
   ofNote(() => [state.show], drawFrame);
-  ofNote((note) => [note.place, note.corrected, state.notes], drawQueue);
-  ofView(() => [state.show], drawTools);
+  ofNote(({ place, corrected }) => [JSON.stringify({ ...place, revision: place?.revision > 0 }), corrected, state.notes], drawQueue);
+  ofNote(({ undo, redo }) => [state.show, undo.length > 0, redo.length > 0], () => state.note.view && drawTools());
   ofView(() => [state.fault], drawDate);
   ofView((note) => [state.show, note.masked], drawText);
   ofView(() => [state.selected], drawTextIfNeeded);
