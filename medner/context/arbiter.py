@@ -7,7 +7,7 @@ from typing import NamedTuple
 from medner.document import Entity, Reason
 
 
-class Source(Enum):
+class Proposer(Enum):
     """Who proposes, strongest first. docs/context.md prints this table."""
 
     OWN_STAGE = "A value that one of your own stages set."
@@ -24,8 +24,8 @@ class Source(Enum):
     DEFERRING_RULE = 'A rule with `trust = "fallback"`, a cue far from its target, or any cue in a trial\'s criteria.'
 
 
-_RANK = {source: rank for rank, source in enumerate(Source)}
-_MODELS = (Source.MODEL, Source.MODEL_SILENCE)
+_RANK = {source: rank for rank, source in enumerate(Proposer)}
+_MODELS = (Proposer.MODEL, Proposer.MODEL_SILENCE)
 
 
 class Proposal(NamedTuple):
@@ -34,7 +34,7 @@ class Proposal(NamedTuple):
     entity: Entity
     attribute: str
     mark: str | None
-    source: Source
+    source: Proposer
     reason: Reason | None
     distance: int = 0  # characters from the cue
     ends_doubt: bool = False  # an "Affirmed" that undoes more than a denial
@@ -52,9 +52,9 @@ def decide(proposals: Sequence[Proposal]) -> Proposal:
     ranked = sorted(proposals, key=lambda proposal: (_RANK[proposal.source], proposal.distance))
     winner = ranked[0]
     if winner.mark == "Affirmed":
-        heard = (proposal for proposal in ranked if proposal.source is not Source.DEFERRING_RULE)
+        heard = (proposal for proposal in ranked if proposal.source is not Proposer.DEFERRING_RULE)
         winner = next((proposal for proposal in heard if not _undoes(winner, proposal)), winner)
-    if winner.source is Source.MODEL:
+    if winner.source is Proposer.MODEL:
         return next((other for other in ranked if other.mark == winner.mark and other.source not in _MODELS), winner)
     return winner
 
@@ -62,6 +62,6 @@ def decide(proposals: Sequence[Proposal]) -> Proposal:
 def _undoes(affirmation: Proposal, other: Proposal) -> bool:
     if other.mark in (None, "Affirmed", "Negated"):
         return True
-    if affirmation.source is Source.FORM:  # a tick answers the question, but a ticked allergy is still an allergy
+    if affirmation.source is Proposer.FORM:  # a tick answers the question, but a ticked allergy is still an allergy
         return other.mark == "Speculated"
-    return affirmation.ends_doubt and other.source is Source.MODEL
+    return affirmation.ends_doubt and other.source is Proposer.MODEL

@@ -11,7 +11,7 @@ from medner.text.tokens import Gap, Tokens
 _LEADERS = frozenset([".", "...", "_", "-", "|", ":"])
 
 
-class Answer(NamedTuple):
+class FormAnswer(NamedTuple):
     """A form says `mark` of an entity. A question with neither "yes" nor "no" ticked only names it."""
 
     entity: Entity
@@ -24,14 +24,14 @@ class _Option(NamedTuple):
     caption: range
 
 
-def answers(scene: Scene) -> Iterator[Answer]:
+def answers(scene: Scene) -> Iterator[FormAnswer]:
     for line, boxes in by_line(scene.tokens, find_boxes(scene)):
         yield from _read_line(scene, line, boxes)
     yield from _leading_signs(scene)
     yield from _written_answers(scene)
 
 
-def _read_line(scene: Scene, line: range, boxes: list[Box]) -> Iterator[Answer]:
+def _read_line(scene: Scene, line: range, boxes: list[Box]) -> Iterator[FormAnswer]:
     keys, vocabulary = scene.tokens.keys, scene.vocabulary
     boxes_follow = _boxes_follow(scene, line, boxes)
     between = zip([line.start, *(box.stop for box in boxes)], [*(box.first for box in boxes), line.stop], strict=True)
@@ -63,7 +63,7 @@ def _boxes_follow(scene: Scene, line: range, boxes: list[Box]) -> bool:
     return ends_with_a_box or (previous in line and previous in scene.closing)
 
 
-def _leading_signs(scene: Scene) -> Iterator[Answer]:
+def _leading_signs(scene: Scene) -> Iterator[FormAnswer]:
     """A review of systems: "(-) fever (-) chills (+) cough". After its finding, a sign is an ordinary cue."""
     tokens = scene.tokens
     keys = tokens.keys
@@ -74,7 +74,7 @@ def _leading_signs(scene: Scene) -> Iterator[Answer]:
             yield from _read_line(scene, line, boxes)
 
 
-def _written_answers(scene: Scene) -> Iterator[Answer]:
+def _written_answers(scene: Scene) -> Iterator[FormAnswer]:
     """A "yes" or a "no" that ends a row of dots, or has a table's cell to itself."""
     keys, gaps, vocabulary = scene.tokens.keys, scene.tokens.gaps, scene.vocabulary
     for i in [i for i, key in enumerate(keys) if key in vocabulary.answers and i > 1 and keys[i - 1] in _LEADERS]:
@@ -86,7 +86,7 @@ def _written_answers(scene: Scene) -> Iterator[Answer]:
         if is_led and stands_alone:
             mark = "Affirmed" if keys[i] in vocabulary.yes else "Negated"
             asked = (e for e in scene.closing.get(last, ()) if vocabulary.kind(e) in vocabulary.findings)
-            yield from (Answer(entity, mark, Box(i, i + 1, True)) for entity in asked)
+            yield from (FormAnswer(entity, mark, Box(i, i + 1, True)) for entity in asked)
 
 
 def _one_sentence(tokens: Tokens, stretch: range, from_its_end: bool) -> range:
@@ -109,7 +109,7 @@ def _question(scene: Scene, before: range) -> range:
     return range(start, stop)
 
 
-def _answer(scene: Scene, question: range, choices: list[_Option]) -> Iterator[Answer]:
+def _answer(scene: Scene, question: range, choices: list[_Option]) -> Iterator[FormAnswer]:
     if not choices:
         return
     ticked = [choice for choice in choices if choice.box.ticked]
@@ -125,11 +125,11 @@ def _findings(scene: Scene, stretch: range) -> list[Entity]:
     return [e for i in stretch for e in scene.opening.get(i, ()) if vocabulary.kind(e) in vocabulary.findings]
 
 
-def _mark(scene: Scene, stretch: range, mark: str, box: Box) -> Iterator[Answer]:
+def _mark(scene: Scene, stretch: range, mark: str, box: Box) -> Iterator[FormAnswer]:
     for entity in _findings(scene, stretch):
         # The tick in "[x] No fever" confirms the denial.
         first = scene.extents[entity][0]
         words_before = (i for i in range(max(stretch.start, first - 3), first) if scene.tokens.keys[i].isalpha())
         has_its_own_cue = any(map(scene.is_assertion_cue, words_before))
         if not (mark == "Affirmed" and has_its_own_cue):
-            yield Answer(entity, mark, box)
+            yield FormAnswer(entity, mark, box)

@@ -12,7 +12,7 @@ from medner.rules.schema import Cue, RuleBook
 from medner.text.tokens import Gap, Tokens
 
 
-class Vocabulary:
+class ContextVocabulary:
     """The lists of a language that the context stage reads by name. docs/rules.md describes each."""
 
     def __init__(self, book: RuleBook) -> None:
@@ -64,7 +64,7 @@ class Scene:
     """`Scene.of` places the entities, and `CueFinder` the rest. From then on it is only read."""
 
     tokens: Tokens
-    vocabulary: Vocabulary
+    vocabulary: ContextVocabulary
     opening: defaultdict[int, list[Entity]] = field(default_factory=lambda: defaultdict(list))
     closing: defaultdict[int, list[Entity]] = field(default_factory=lambda: defaultdict(list))
     extents: dict[Entity, tuple[int, int]] = field(default_factory=dict)  # each entity's range of tokens
@@ -79,7 +79,7 @@ class Scene:
     firm_stops: defaultdict[int, set[str]] = field(default_factory=lambda: defaultdict(set))
 
     @classmethod
-    def of(cls, tokens: Tokens, entities: Iterable[Entity], vocabulary: Vocabulary) -> "Scene":
+    def of(cls, tokens: Tokens, entities: Iterable[Entity], vocabulary: ContextVocabulary) -> "Scene":
         scene = cls(tokens, vocabulary)
         for entity in entities:
             first, stop = scene.extents[entity] = tokens.covering(entity.start, entity.end)

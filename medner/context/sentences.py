@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from medner.context.arbiter import Proposal, Source
+from medner.context.arbiter import Proposal, Proposer
 from medner.document import Document, Entity, Reason
 from medner.draft import Draft
 from medner.labels import CUE_LABELS, CUES
@@ -42,7 +42,7 @@ class SentenceRules:
             if not (
                 _affirms(rule) and _is_marked_from_outside(doc, entity, attribute, heard.get((entity, attribute), ()))
             ):
-                yield Proposal(entity, attribute, rule.marks, Source.SENTENCE, Reason("sentence", rule.id))
+                yield Proposal(entity, attribute, rule.marks, Proposer.SENTENCE, Reason("sentence", rule.id))
 
     def _fitting(self, doc: Document) -> Iterator[tuple[Entity, SentenceRule]]:
         for entity in doc.entities if self._rules else ():

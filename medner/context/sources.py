@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping
 from operator import attrgetter
 
-from medner.context.arbiter import Proposal, Source
+from medner.context.arbiter import Proposal, Proposer
 from medner.context.boundaries import boundary
 from medner.context.forms import answers
 from medner.context.scene import Scene
@@ -15,14 +15,14 @@ from medner.labels import CRITERIA_SECTIONS, CUES
 from medner.rules.schema import ATTRIBUTE_OF, NEW_CLAUSE, Heading
 
 _MODEL_ATTRIBUTES = ("Assertion", "Status")  # whose finding it is, only rules say
-_SECTION_SOURCES = {"override": Source.SECTION, "fill": Source.FILLING_SECTION, "fallback": Source.DEFERRING_RULE}
-_CUE_SOURCES = {"override": Source.CUE, "fill": Source.FILLING_CUE, "fallback": Source.DEFERRING_RULE}
+_SECTION_SOURCES = {"override": Proposer.SECTION, "fill": Proposer.FILLING_SECTION, "fallback": Proposer.DEFERRING_RULE}
+_CUE_SOURCES = {"override": Proposer.CUE, "fill": Proposer.FILLING_CUE, "fallback": Proposer.DEFERRING_RULE}
 
 
 def from_forms(scene: Scene) -> Iterator[Proposal]:
     for entity, mark, box in answers(scene):
         reason = Reason("context", "tick-box", scene.tokens.offsets(box.first, box.stop))
-        yield Proposal(entity, ATTRIBUTE_OF[mark], mark, Source.FORM, reason)
+        yield Proposal(entity, ATTRIBUTE_OF[mark], mark, Proposer.FORM, reason)
 
 
 def from_cues(draft: Draft, scene: Scene) -> Iterator[Proposal]:
@@ -52,15 +52,15 @@ def _is_past_its_section(draft: Draft, cue_start: int, entity: Entity) -> bool:
     return entity.start >= sections[place].end and entity.section is None
 
 
-def _cue_source(draft: Draft, found: Reached) -> Source:
+def _cue_source(draft: Draft, found: Reached) -> Proposer:
     """The model reads a long scope better than a rule does, and a trial's criteria, which it was trained on."""
     cue = found.hit.cue
     if cue.yields and found.entity.section not in CRITERIA_SECTIONS:
-        return Source.BOUNDARY
+        return Proposer.BOUNDARY
     if not _model_judged(draft, found.entity, ATTRIBUTE_OF[found.mark]):
-        return Source.CUE
+        return Proposer.CUE
     if found.entity.section in CRITERIA_SECTIONS or not (found.direct or cue.firm):
-        return Source.DEFERRING_RULE
+        return Proposer.DEFERRING_RULE
     return _CUE_SOURCES[cue.trust]
 
 
@@ -75,7 +75,7 @@ def from_sections(draft: Draft, scene: Scene, labels: Mapping[Heading, frozenset
         rule, section = draft.headings[place], sections[place]
         if scene.vocabulary.kind(entity) in labels.get(rule, ()):
             attribute = ATTRIBUTE_OF[rule.marks]
-            source = _SECTION_SOURCES[rule.trust] if _model_judged(draft, entity, attribute) else Source.SECTION
+            source = _SECTION_SOURCES[rule.trust] if _model_judged(draft, entity, attribute) else Proposer.SECTION
             reason = Reason("section", rule.id, (section.start, section.body))
             yield Proposal(entity, attribute, rule.marks, source, reason)
 
@@ -87,7 +87,7 @@ def from_boundaries(draft: Draft, scene: Scene) -> Iterator[Proposal]:
             continue
         if (token := boundary(scene, entity, mark)) is not None:
             reason = Reason("context", "out-of-scope", scene.tokens.offsets(token, token + 1))
-            yield Proposal(entity, "Assertion", "Affirmed", Source.BOUNDARY, reason, ends_doubt=True)
+            yield Proposal(entity, "Assertion", "Affirmed", Proposer.BOUNDARY, reason, ends_doubt=True)
 
 
 def from_absent_relatives(draft: Draft, scene: Scene) -> Iterator[Proposal]:
@@ -95,7 +95,7 @@ def from_absent_relatives(draft: Draft, scene: Scene) -> Iterator[Proposal]:
     for entity in draft.doc.entities:
         is_the_models = entity.attributes.get("Status") == "Family_history_of" and entity in draft.judged
         if is_the_models and entity.section != "family_history" and not _has_a_relative(draft, scene, entity):
-            yield Proposal(entity, "Status", None, Source.BOUNDARY, Reason("context", "no-relative"))
+            yield Proposal(entity, "Status", None, Proposer.BOUNDARY, Reason("context", "no-relative"))
 
 
 def _has_a_relative(draft: Draft, scene: Scene, entity: Entity) -> bool:
@@ -114,11 +114,11 @@ def from_mentions(draft: Draft, questions: Iterable[tuple[Entity, str]]) -> Iter
     for entity, attribute in questions:
         mark, reason = entity.attributes.get(attribute), entity.why.get(attribute)
         if (entity, attribute) in draft.stated:
-            yield Proposal(entity, attribute, mark, Source.OWN_STAGE, reason)
+            yield Proposal(entity, attribute, mark, Proposer.OWN_STAGE, reason)
         elif _model_judged(draft, entity, attribute):
-            yield Proposal(entity, attribute, mark, Source.MODEL if mark else Source.MODEL_SILENCE, reason)
+            yield Proposal(entity, attribute, mark, Proposer.MODEL if mark else Proposer.MODEL_SILENCE, reason)
         elif mark:
-            yield Proposal(entity, attribute, mark, Source.MENTION, reason)
+            yield Proposal(entity, attribute, mark, Proposer.MENTION, reason)
 
 
 def _model_judged(draft: Draft, entity: Entity, attribute: str) -> bool:

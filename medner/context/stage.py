@@ -7,7 +7,7 @@ from medner.context import sources
 from medner.context.agreement import CONTEXT_ATTRIBUTES, make_agree
 from medner.context.arbiter import Proposal, decide
 from medner.context.cues import CueFinder
-from medner.context.scene import Scene, Vocabulary
+from medner.context.scene import ContextVocabulary, Scene
 from medner.context.sentences import SentenceRules
 from medner.document import Entity
 from medner.draft import Draft
@@ -28,7 +28,7 @@ class Context:
 
     def __init__(self, book: RuleBook, policy: str) -> None:
         self.cues = CueFinder(book)
-        self._vocabulary, self._policy = Vocabulary(book), policy
+        self._vocabulary, self._policy = ContextVocabulary(book), policy
         self._sentences = SentenceRules(book.sentences)
         self._labels = {
             rule: frozenset(expand(rule.labels, book.lists)) for rule in book.headings if rule.marks != "nothing"

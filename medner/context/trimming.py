@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from medner.context.cues import CueFinder
-from medner.context.scene import Scene, Vocabulary
+from medner.context.scene import ContextVocabulary, Scene
 from medner.document import Entity
 from medner.draft import Draft
 from medner.rules.phrases import expand
@@ -22,12 +22,12 @@ class Trimming:
     """
 
     cues: CueFinder
-    vocabulary: Vocabulary
+    vocabulary: ContextVocabulary
     labels: frozenset[str]
 
     @classmethod
     def of(cls, book: RuleBook, cues: CueFinder) -> "Trimming":
-        return cls(cues, Vocabulary(book), frozenset(expand(book.lists.get("trimmed", []), book.lists)))
+        return cls(cues, ContextVocabulary(book), frozenset(expand(book.lists.get("trimmed", []), book.lists)))
 
     def __call__(self, draft: Draft) -> None:
         doc = draft.doc

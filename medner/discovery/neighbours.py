@@ -9,7 +9,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from medner.coding.linking.guard import Guard
-from medner.coding.terminology.store import Hit, Store
+from medner.coding.terminology.store import Store, StoredTerm
 from medner.discovery.index import Groups, Index, Numbers
 from medner.discovery.language import Language
 from medner.discovery.termhood import Scores
@@ -40,7 +40,7 @@ def synonyms(seed: str, stores: Sequence[Store], language: Language) -> list[str
     return sorted(found | {lay for lay, meaning in language.lay.items() if meaning in meanings})
 
 
-def _codes(hits: list[Hit]) -> set[tuple[str, str]]:
+def _codes(hits: list[StoredTerm]) -> set[tuple[str, str]]:
     """Of a mined term, only the code that it mostly has; none if it is coded as a combination of several."""
     usual = {(hit.system, hit.code) for hit in hits if hit.code and hit.uses * 2 >= hit.mentions}
     return set() if len(usual) > 1 and any(hit.mentions for hit in hits) else usual

@@ -16,7 +16,7 @@ _UNITS = {"Y": "a", "M": "mo", "W": "wk", "D": "d", "TH": "h", "TM": "min", "TS"
 _PERIOD = re.compile(r"P(T?)([\d.]+)([A-Z])")
 
 
-class Threshold(TypedDict):
+class StatedThreshold(TypedDict):
     of: str | None
     text: str
     comparator: str | None
@@ -31,7 +31,7 @@ class CriterionRow(TypedDict):
     start: int
     end: int
     entities: list[str]
-    thresholds: list[Threshold]
+    thresholds: list[StatedThreshold]
 
 
 def criteria(note: NoteIndex) -> Iterator[CriterionRow]:
@@ -61,7 +61,7 @@ def criteria(note: NoteIndex) -> Iterator[CriterionRow]:
                 }
 
 
-def _threshold(note: NoteIndex, entity: Entity) -> Threshold | None:
+def _threshold(note: NoteIndex, entity: Entity) -> StatedThreshold | None:
     value = entity.value or {}
     if entity.label in ("Age", "Duration"):
         value = _as_an_amount(value) or value

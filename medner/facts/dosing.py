@@ -12,8 +12,8 @@ from medner.labels import DRUG_DETAILS
 from medner.rules.phrases import PhraseSet
 from medner.rules.schema import RuleBook
 from medner.text.tokens import Gap
-from medner.values.regimens.steps import Amount, Step, daily_dose, steps_of, times_a_day
-from medner.values.regimens.words import Vocabulary, symbols_of
+from medner.values.regimens.steps import Amount, RegimenStep, daily_dose, steps_of, times_a_day
+from medner.values.regimens.words import RegimenVocabulary, symbols_of
 
 _NEAR, _FAR = 6, 24  # tokens from a regimen within which any "si" is about it, and within which "si precisa" is
 # Dosing that no detail accounts for, up to a "luego" or a ceiling: a weekday or "excepto" anywhere, or a count or a
@@ -23,7 +23,7 @@ _LEFT_OVER = re.compile(rf"[^T!]*?[wI]|(?:[^T!?]*[?]){{0,2}}[^T!?]*?(?:{_MORE_DO
 
 
 class Dosing(NamedTuple):
-    step: Step
+    step: RegimenStep
     dose: Entity | None
     frequency: str | None
     per_day: float | None
@@ -35,7 +35,7 @@ class DosingReader:
     """There is no daily dose for a drug that is taken as needed, or whose regimen goes on beyond its details."""
 
     def __init__(self, book: RuleBook) -> None:
-        self._vocabulary = Vocabulary(book)
+        self._vocabulary = RegimenVocabulary(book)
         self._divided, self._as_needed, self._surely_as_needed, self._not_as_needed = (
             PhraseSet.listed(name, book.lists) for name in ("divided", "as_needed", "surely_as_needed", "not_as_needed")
         )

@@ -67,7 +67,7 @@ class Question:
     descendants: bool = False
 
 
-class Step(NamedTuple):
+class SelectionStep(NamedTuple):
     """How a criterion was read, and how many were left after it."""
 
     criterion: str
@@ -99,7 +99,7 @@ class Cohort:
         criteria = [*question.having, *question.lacking]
         readings = [list(map(self._read, self._options(criterion))) for criterion in criteria]
         self._prepare()
-        self.steps = [Step("all", f"{question.by}s" + _in_words(question.period), run.count("members"))]
+        self.steps = [SelectionStep("all", f"{question.by}s" + _in_words(question.period), run.count("members"))]
         self.steps += [self._narrow(*step) for step in zip(range(len(criteria)), criteria, readings, strict=True)]
         self._allow_for_gaps()
 
@@ -173,7 +173,7 @@ class Cohort:
             CREATE VIEW members AS SELECT DISTINCT whose FROM notes
         """)
 
-    def _narrow(self, number: int, criterion: str, readings: Sequence[Alternative]) -> Step:
+    def _narrow(self, number: int, criterion: str, readings: Sequence[Alternative]) -> SelectionStep:
         for reading in readings:
             for source in dict(reading.conditions):
                 either = any_of(*(condition for own, condition in reading.conditions if own == source))
@@ -182,7 +182,7 @@ class Cohort:
         test = "IN" if is_required else "NOT IN"
         self._keep(f"whose {test} (SELECT whose FROM hits WHERE number = {number})")
         meaning = "; or ".join(reading.meaning for reading in readings)
-        return Step(f"{'with' if is_required else 'without'} {criterion}", meaning, self._run.count("members"))
+        return SelectionStep(f"{'with' if is_required else 'without'} {criterion}", meaning, self._run.count("members"))
 
     def _keep(self, condition: str) -> None:
         """Each later criterion then looks only at the notes of those who are left."""
@@ -215,7 +215,7 @@ class Cohort:
             self.withheld = affected
             self._keep("whose NOT IN (SELECT patient FROM unread WHERE patient IS NOT NULL)")
             meaning = f"{len(affected):,} withheld: a note that failed may say what --without rules out"
-            self.steps.append(Step("with no failed note", meaning, run.count("members")))
+            self.steps.append(SelectionStep("with no failed note", meaning, run.count("members")))
         elif affected:
             self.remarks.append(f"{len(affected):,} patients of the cohort have such a note.")
 

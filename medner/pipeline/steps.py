@@ -25,7 +25,7 @@ from medner.values.habits import HabitMentions
 from medner.values.regimens.stage import Regimens
 from medner.values.regimens.values import RegimenValues
 from medner.values.results.stage import Results, ResultValues, SoleOwners
-from medner.values.results.vocabulary import Vocabulary
+from medner.values.results.vocabulary import ResultVocabulary
 from medner.values.stage import Values
 
 
@@ -35,7 +35,7 @@ def rule_steps(book: RuleBook, policy: str, known: frozenset[str], own: Sequence
     `known` labels are the models'. The user's `own` stages run once the mentions are final.
     """
     engine = PatternEngine(book)
-    result_words = Vocabulary(book)
+    result_words = ResultVocabulary(book)
     finding = frozenset(r for r in book.patterns if r.finds and not (r.trust == "fallback" and r.label in known))
     context = Context(book, policy)
     return [

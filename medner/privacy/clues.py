@@ -4,7 +4,7 @@ import re
 from collections.abc import Container, Iterator
 
 from medner.privacy.kinds import KIND_OF, PATIENT, Identifier, Kind, identifier
-from medner.privacy.wording import Cue, Names, Vocabulary, load_wording
+from medner.privacy.wording import IdentifierCue, Names, Vocabulary, load_wording
 from medner.text.keys import phrase_key
 from medner.text.phrase_table import PhraseTable
 from medner.text.tokens import Gap, Tokens
@@ -49,7 +49,7 @@ class Clues:
             for found in pattern.finditer(text) if shape.needs in text else ():
                 yield found.start(), identifier(*found.span(found.lastindex or 0), shape.label)
 
-    def _number(self, tokens: Tokens, after: int, cue: Cue) -> tuple[int, int]:
+    def _number(self, tokens: Tokens, after: int, cue: IdentifierCue) -> tuple[int, int]:
         keys, gaps = tokens.keys, tokens.gaps
         first = after
         while first < min(len(keys), after + _MOST_FILLERS) and keys[first] in self._fillers:
@@ -75,7 +75,7 @@ class Clues:
         counts_something = following.isalpha() and len(tokens.keys[i]) < 3 < len(before)
         return (before == ")" or before.isdigit()) and following != "/" and not counts_something
 
-    def _cued_name(self, tokens: Tokens, first: int, cue: Cue) -> tuple[int, int]:
+    def _cued_name(self, tokens: Tokens, first: int, cue: IdentifierCue) -> tuple[int, int]:
         if first == len(tokens) or tokens.gaps[first] in _LINE_BREAKS or tokens.keys[first] in self._never:
             return first, first
         word, key, names = tokens.words[first], tokens.keys[first], self.names

@@ -4,7 +4,7 @@ import datetime
 import re
 from collections.abc import Sequence
 
-from medner.privacy.wording import Wording
+from medner.privacy.wording import IdentifierWording
 from medner.text.dates import MONTH_FIRST, shown_order
 from medner.text.keys import fold
 
@@ -25,7 +25,7 @@ class DateShifter:
     ['25/12/23', '25 de diciembre', 'ENE-2024', None]
     """
 
-    def __init__(self, wording: Wording, order: str) -> None:
+    def __init__(self, wording: IdentifierWording, order: str) -> None:
         self._spellings, self._ordinals, self._order = wording.months, wording.ordinals, order
         self._months = {fold(name): number for number, names in enumerate(wording.months, 1) for name in names}
         self._joiners = wording.keys("within_dates") | {*wording.ordinals}

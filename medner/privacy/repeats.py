@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from medner.privacy.kinds import Identifier
-from medner.privacy.wording import Vocabulary, Wording
+from medner.privacy.wording import IdentifierWording, Vocabulary
 from medner.text.keys import TOKEN, fold, phrase_key
 from medner.text.phrase_table import PhraseTable
 from medner.text.tokens import Gap, Tokens
@@ -19,7 +19,7 @@ class Repeats:
     """A name is sought word by word. It is left where it is an everyday word in lower case ("dolores"), or an
     eponym ("enfermedad de Parkinson"). A number is sought however its digits are grouped."""
 
-    def __init__(self, wording: Wording, vocabulary: Vocabulary) -> None:
+    def __init__(self, wording: IdentifierWording, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
         self._everyday = vocabulary.names.everyday | wording.keys("symptom_names")
         self._never = wording.keys("particles") | wording.keys("never_names")

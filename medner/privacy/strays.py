@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from medner.privacy.kinds import PATIENT, RECORD, Identifier, identifier
-from medner.privacy.wording import Vocabulary, Wording
+from medner.privacy.wording import IdentifierWording, Vocabulary
 from medner.text.tokens import Gap, Tokens
 
 _SHORTEST_NAME, _SHORTEST_UNCASED_NAME = 3, 6
@@ -26,7 +26,7 @@ class Strays:
     ['Gutiérrez', '4481209']
     """
 
-    def __init__(self, wording: Wording, vocabulary: Vocabulary) -> None:
+    def __init__(self, wording: IdentifierWording, vocabulary: Vocabulary) -> None:
         self._vocabulary, names = vocabulary, vocabulary.names
         self._given = {key for key in names.given if vocabulary.is_unusual(key)}
         self._listed = {key for key in names.any if vocabulary.is_unusual(key) and len(key) >= _SHORTEST_NAME}

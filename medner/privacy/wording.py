@@ -14,7 +14,7 @@ from medner.validation import checked
 
 
 @dataclass(frozen=True)
-class Cue:
+class IdentifierCue:
     """Words that come before an identifier."""
 
     label: str
@@ -35,10 +35,10 @@ class Shape:
 
 
 @dataclass(frozen=True)
-class Wording:
+class IdentifierWording:
     """The shipped files say what each field is for."""
 
-    cue: list[Cue] = field(default_factory=list)
+    cue: list[IdentifierCue] = field(default_factory=list)
     shape: list[Shape] = field(default_factory=list)
     words: dict[str, list[str]] = field(default_factory=dict)
     masks: dict[str, str] = field(default_factory=dict)
@@ -53,10 +53,10 @@ class Wording:
 
 
 @cache
-def load_wording(lang: str) -> Wording:
+def load_wording(lang: str) -> IdentifierWording:
     """A language without the file has no rules for identifiers."""
     path = language_folder(lang) / "privacy" / "identifiers.toml"
-    return checked(Wording, file := Toml(path), file) if path.is_file() else Wording()
+    return checked(IdentifierWording, file := Toml(path), file) if path.is_file() else IdentifierWording()
 
 
 @cache

@@ -7,7 +7,7 @@ from statistics import median
 from typing import NamedTuple
 
 from medner.reading.margins import take_margins
-from medner.reading.pages import BLANK_LINE, FOOTER, HEADER, Line, Page, Word
+from medner.reading.pages import BLANK_LINE, FOOTER, HEADER, Line, Page, PlacedWord
 from medner.reading.shown import between
 
 _STARTS_AFRESH = re.compile(r"[-–•·*◦▪●☐☒]\s|\d{1,2}[.)]-?\s|[A-ZÀ-Þ][^.,:;]{0,40}:(?!\d)")
@@ -79,12 +79,12 @@ def _by_column(lines: list[Line]) -> Iterator[Line]:
         place += max(len(rows), 1)
 
 
-def _aligned_rows(lines: list[Line], first: int) -> list[list[list[Word]]]:
+def _aligned_rows(lines: list[Line], first: int) -> list[list[list[PlacedWord]]]:
     """The cells of the lines from `first` on, for as long as they start where its cells do."""
     starts = [cell[0].left for cell in lines[first].cells()]
-    rows: list[list[list[Word]]] = []
+    rows: list[list[list[PlacedWord]]] = []
     for place in range(first, len(lines) if len(starts) > 1 else first):
-        row: list[list[Word]] = [[] for _ in starts]
+        row: list[list[PlacedWord]] = [[] for _ in starts]
         for cell in lines[place].cells():
             column = min(range(len(starts)), key=lambda column: abs(starts[column] - cell[0].left))
             runs_over = column + 1 < len(starts) and cell[-1].right > starts[column + 1]
@@ -133,7 +133,7 @@ def _wraps(before: _Placed, after: Line) -> bool:
     return _is_full(before, after.words[0])
 
 
-def _is_full(placed: _Placed, following: Word) -> bool:
+def _is_full(placed: _Placed, following: PlacedWord) -> bool:
     reach = placed.line.right + placed.line.height / 4 + following.right - following.left
     return placed.edge is not None and reach > placed.edge
 

@@ -8,7 +8,7 @@ HEADER, FOOTER = "header", "footer"
 BLANK_LINE = 1.5  # times the usual step from line to line
 
 
-class Word(NamedTuple):
+class PlacedWord(NamedTuple):
     """In points, from the bottom left of the page."""
 
     text: str
@@ -19,7 +19,7 @@ class Word(NamedTuple):
 
 
 class Line:
-    def __init__(self, words: list[Word]) -> None:
+    def __init__(self, words: list[PlacedWord]) -> None:
         self.words = words
         longest = max(words, key=lambda word: len(word.text))  # a bullet's or an exponent's font would mislead
         self.left, self.right, self.bottom = words[0].left, words[-1].right, longest.bottom
@@ -31,7 +31,7 @@ class Line:
         self.cuts = [place for place, space in enumerate(spaces, 1) if space > wide and len(words[place - 1].text) > 1]
         self.text = "\t".join(" ".join(word.text for word in cell) for cell in self.cells())
 
-    def cells(self) -> list[list[Word]]:
+    def cells(self) -> list[list[PlacedWord]]:
         return [self.words[start:stop] for start, stop in pairwise([0, *self.cuts, len(self.words)])]
 
     @property

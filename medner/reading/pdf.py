@@ -7,7 +7,7 @@ from typing import Any
 
 from medner.errors import MednerError
 from medner.reading.layout import flowing_text
-from medner.reading.pages import Line, Page, Word
+from medner.reading.pages import Line, Page, PlacedWord
 from medner.reading.shown import Shown
 
 _WORD_OR_BREAK = re.compile(r"[^\s\ufffe]+\ufffe?|\n")  # PDFium puts U+FFFE for a hyphen and its line break
@@ -57,7 +57,7 @@ def _is_rest_of(line: Line, rest: Line) -> bool:
     return abs(rest.bottom - line.bottom) < height / 2 and -height / 4 < rest.left - line.right < height
 
 
-def _rejoined(line: Line, rest: list[Word]) -> list[Word]:
+def _rejoined(line: Line, rest: list[PlacedWord]) -> list[PlacedWord]:
     *words, last = line.words
     if rest[0].left - last.right > line.height / 8:
         return [*line.words, *rest]
@@ -73,7 +73,7 @@ def _lines(text_page: Any) -> Iterator[tuple[Line, bool]]:
         codes = (raw.FPDFText_GetUnicode(handle, place) for place in range(count))
         text = "".join("\ufffe" if code == 2 else chr(code or 32) for code in codes)
     first, last, box_of = raw.FS_RECTF(), raw.FS_RECTF(), raw.FPDFText_GetLooseCharBox
-    words: list[Word] = []
+    words: list[PlacedWord] = []
     start = 0
     for found in _WORD_OR_BREAK.finditer(text + "\n"):
         word = found[0]
@@ -81,7 +81,7 @@ def _lines(text_page: Any) -> Iterator[tuple[Line, bool]]:
             start = start if words else found.start()
             box_of(handle, found.start(), first)
             box_of(handle, found.end() - 1, last)
-            words.append(Word(_spelt(word), first.left, last.right, first.bottom, first.top))
+            words.append(PlacedWord(_spelt(word), first.left, last.right, first.bottom, first.top))
         if words and word.endswith(("\n", "\ufffe")):
             angle = raw.FPDFText_GetCharAngle(handle, start)
             yield Line(words), not 1 < angle < 5.3  # in radians; italics can lean a little
@@ -107,7 +107,7 @@ def _thin_strokes(page: Any) -> Iterator[Box]:
                 yield left, bottom, right, top
 
 
-def _not_struck(line: Line, strokes: list[Box]) -> list[Word]:
+def _not_struck(line: Line, strokes: list[Box]) -> list[PlacedWord]:
     """A stroke through the middle of a line strikes words out, unless it runs past the line, as a chart's grid does."""
     low, high = line.bottom + 0.3 * line.height, line.bottom + 0.65 * line.height
     through = [
@@ -115,7 +115,7 @@ def _not_struck(line: Line, strokes: list[Box]) -> list[Word]:
         for left, bottom, right, top in strokes
         if low < (bottom + top) / 2 < high and line.left - line.height < left and right < line.right + line.height
     ]
-    kept: list[Word] = []
+    kept: list[PlacedWord] = []
     for word in line.words:
         if not any(left < (word.left + word.right) / 2 < right for left, right in through):
             kept.append(word)

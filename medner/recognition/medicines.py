@@ -5,7 +5,7 @@ from itertools import pairwise
 from medner.coding.medicines.evidence import Evidence
 from medner.coding.medicines.lists import BRAND, CLASS, MEASURED
 from medner.coding.medicines.meanings import Meanings
-from medner.coding.medicines.names import Found
+from medner.coding.medicines.names import MedicineMatch
 from medner.document import Entity, Reason
 from medner.draft import Draft
 from medner.labels import DETAILS, SYMPTOM
@@ -74,21 +74,21 @@ class MedicineNames:
         whole = self._meanings.of_text(text[one.start : other.end])
         return bool(whole and all(part and part.parts < whole.parts for part in parts))
 
-    def _joined(self, tokens: Tokens) -> list[Found]:
+    def _joined(self, tokens: Tokens) -> list[MedicineMatch]:
         """The names, with "insulina Lantus" as one."""
-        names: list[Found] = []
+        names: list[MedicineMatch] = []
         for found in self._meanings.medicines.find(tokens.keys):
             if tokens.crosses_sentences(found.first, found.stop):
                 continue
             last = names[-1] if names else None
             runs_on = last and last.stop == found.first and tokens.gaps[found.first] == Gap.SPACE
             if last and runs_on and (same := self._meanings.same_drug(last.medicine, found.medicine)):
-                names[-1] = Found(last.first, found.stop, same)
+                names[-1] = MedicineMatch(last.first, found.stop, same)
             else:
                 names.append(found)
         return names
 
-    def _is_medicine(self, draft: Draft, found: Found, near: list[Entity]) -> bool:
+    def _is_medicine(self, draft: Draft, found: MedicineMatch, near: list[Entity]) -> bool:
         tokens = draft.tokens
         start, end = tokens.offsets(found.first, found.stop)
         medicine = self._meanings.of_text(draft.doc.text[start:end])
@@ -113,7 +113,7 @@ class MedicineNames:
         per_volume = keys[after + 1 : after + 2] == ["/"] and "".join(keys[after + 2 : after + 3]).endswith("l")
         return numbered and self._units.starts_at(keys, after) and not per_volume
 
-    def _is_held(self, tokens: Tokens, found: Found, near: list[Entity]) -> bool:
+    def _is_held(self, tokens: Tokens, found: MedicineMatch, near: list[Entity]) -> bool:
         """Whether a longer CHEM mention should stand, as "cefuroxima axetilo" and "receptor de insulina" do.
 
         One that runs into a strength, lists two drugs or only adds a word to a brand ("parche Durogesic") gives way.

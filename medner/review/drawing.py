@@ -21,7 +21,7 @@ _MOST_NOTES_A_FACT = 20  # bounds the search for the facts of a rare table
 _COLUMNS = {name: [name] for name in ("document", "start", "end")}
 
 
-class Question(TypedDict):
+class SampledFact(TypedDict):
     note: str
     start: int
     table: str
@@ -41,13 +41,13 @@ class _Evidence(NamedTuple):
     criterion: str
 
 
-def draw_facts(queue: ReviewQueue, size: int, seed: int, table: str | None = None) -> list[Question]:
+def draw_facts(queue: ReviewQueue, size: int, seed: int, table: str | None = None) -> list[SampledFact]:
     """Affirmed facts, since those are what gets counted.
 
     They are drawn from the pooled facts of at least `size` random notes, so that each fact has the same chance and few
     share a note.
     """
-    chance, pool = random.Random(seed), list[Question]()
+    chance, pool = random.Random(seed), list[SampledFact]()
     listed = sorted(queue.listing.all())
     for number, entry in enumerate(chance.sample(listed, min(len(listed), size * _MOST_NOTES_A_FACT))):
         if number >= size and len(pool) >= size:
@@ -58,7 +58,7 @@ def draw_facts(queue: ReviewQueue, size: int, seed: int, table: str | None = Non
     return chance.sample(pool, min(size, len(pool)))
 
 
-def _affirmed(queue: ReviewQueue, entry: ListedNote) -> Iterator[Question]:
+def _affirmed(queue: ReviewQueue, entry: ListedNote) -> Iterator[SampledFact]:
     try:
         doc = queue.annotated(entry)
     except MednerError:  # it gave no facts to count either
@@ -70,7 +70,7 @@ def _affirmed(queue: ReviewQueue, entry: ListedNote) -> Iterator[Question]:
             yield _question(doc, finding["start"], finding["end"], finding["table"], concept, finding)
 
 
-def draw_evidence(queue: ReviewQueue, size: int, seed: int, path: Path) -> list[Question]:
+def draw_evidence(queue: ReviewQueue, size: int, seed: int, path: Path) -> list[SampledFact]:
     """Rows of a table with `document`, `start` and `end`. Its `criterion`, if it has one, is the concept."""
     rows = list(_evidence(path))
     if not rows:
@@ -94,7 +94,7 @@ def _evidence(path: Path) -> Iterator[_Evidence]:
             raise MednerError(f"{path}, line {line}: its start and end are not whole numbers")
 
 
-def _asking(queue: ReviewQueue, path: Path, row: _Evidence) -> Question:
+def _asking(queue: ReviewQueue, path: Path, row: _Evidence) -> SampledFact:
     # A CSV has an apostrophe before an id that a spreadsheet would take for a formula.
     positions = (queue.listing.position_of(key) for key in (row.note, row.note.removeprefix("'")))
     position = next((position for position in positions if position is not None), None)
@@ -109,7 +109,7 @@ def _findings(queue: ReviewQueue, doc: Document) -> list[Finding]:
     return findings(doc, states_for(queue.config, doc.lang))
 
 
-def _question(doc: Document, start: int, end: int, table: str, concept: str, finding: Finding | None) -> Question:
+def _question(doc: Document, start: int, end: int, table: str, concept: str, finding: Finding | None) -> SampledFact:
     first, last = max(start - _AROUND, 0), end + _AROUND
     return {
         "note": doc.id or "",

@@ -7,7 +7,7 @@ from typing import TypedDict
 
 from medner.errors import MednerError
 from medner.formats.json import json_bytes
-from medner.review.drawing import EVIDENCE, Question, draw_evidence, draw_facts
+from medner.review.drawing import EVIDENCE, SampledFact, draw_evidence, draw_facts
 from medner.review.precision import Judged, Precision, precisions
 from medner.review.queue import ReviewQueue
 from medner.review.sources import REVIEWED
@@ -18,7 +18,7 @@ _SUFFIX = ".sample"
 
 class Sample(TypedDict):
     name: str
-    questions: list[Question]
+    questions: list[SampledFact]
     results: list[Precision]
 
 
@@ -42,7 +42,9 @@ class Samples:
         name = f"{EVIDENCE}-{digest}-{size}-seed-{seed}"
         return self._drawn(name, queue, lambda: draw_evidence(queue, size, seed, path), [path])
 
-    def _drawn(self, name: str, queue: ReviewQueue, draw: Callable[[], list[Question]], sources: list[Path]) -> Sample:
+    def _drawn(
+        self, name: str, queue: ReviewQueue, draw: Callable[[], list[SampledFact]], sources: list[Path]
+    ) -> Sample:
         if name not in self.names():
             questions = draw()
             notes = {queue.folder / queue.entry(queue.position_of(asked["note"])).name for asked in questions}
@@ -53,7 +55,7 @@ class Samples:
     def load(self, name: str) -> Sample:
         if name not in self.names():
             raise MednerError("there is no such sample")
-        questions: list[Question] = read_versioned(self._path(name))["questions"]
+        questions: list[SampledFact] = read_versioned(self._path(name))["questions"]
         answered = (asked for asked in questions if asked["answer"] is not None)
         results = precisions(Judged(asked["table"], asked["concept"], bool(asked["answer"])) for asked in answered)
         return {"name": name, "questions": questions, "results": results}
@@ -72,5 +74,5 @@ class Samples:
     def _path(self, name: str) -> Path:
         return self._folder / f"{name}{_SUFFIX}"
 
-    def _write(self, name: str, questions: list[Question], sources: list[Path]) -> None:
+    def _write(self, name: str, questions: list[SampledFact], sources: list[Path]) -> None:
         write_privately(self._path(name), json_bytes({"format": FORMAT, "questions": questions}), sources)

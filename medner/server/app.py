@@ -27,7 +27,7 @@ from medner.server.correcting import note_routes
 from medner.server.guard import RequestGuard
 from medner.server.queue import Queue
 from medner.server.reviewing import review_routes
-from medner.server.work import Corrected, Mentions, Note, Notes
+from medner.server.work import Corrected, Mentions, NoteBody, Notes
 
 _SHARE = 20_000  # characters of a batch that a worker takes at once
 STATIC = Path(__file__).parent / "static"
@@ -85,7 +85,7 @@ def _add_error_replies(app: FastAPI) -> None:
 
 def _add_work_routes(app: FastAPI, queue: Queue, pipeline: DeferredPipeline) -> None:
     @app.post("/annotate")
-    async def annotate(note: Note, view: bool = False) -> Response:
+    async def annotate(note: NoteBody, view: bool = False) -> Response:
         """Annotate one note. Returns the document, as `Document.to_dict()` gives it; with `?view=true`, as
         /revise does."""
         return await queue.reply(work.annotate, note, view)

@@ -18,10 +18,10 @@ from medner.review.findings import Code, shown_code
 from medner.review.states import states_for
 from medner.review.views import View, view
 from medner.server.queue import Queue
-from medner.server.work import Corrected, Note, Text
+from medner.server.work import Corrected, NoteBody, Text
 
 
-class Opening(Note):
+class Opening(NoteBody):
     ann: Annotated[Text | None, Field(description="The BRAT annotations of `text`, to take instead of new ones.")] = (
         None
     )

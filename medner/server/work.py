@@ -24,7 +24,7 @@ MOST_AT_ONCE = 1000
 Text = Annotated[str, Field(min_length=0)]
 
 
-class Note(BaseModel):
+class NoteBody(BaseModel):
     text: Annotated[Text, Field(description="Plain text, HTML, RTF or CDA. Offsets fit the reply's `text`.")]
     date: Annotated[Text | None, Field(description="The note's own date: 2024-04-03 or 03/04/2024.")] = None
     id: Text | None = None
@@ -35,9 +35,9 @@ class Note(BaseModel):
 
 
 class Notes(BaseModel):
-    documents: Annotated[list[Note], Field(max_length=MOST_AT_ONCE)]
+    documents: Annotated[list[NoteBody], Field(max_length=MOST_AT_ONCE)]
 
-    def shares(self, characters: int) -> Iterator[list[Note]]:
+    def shares(self, characters: int) -> Iterator[list[NoteBody]]:
         share, size = [], 0
         for note in self.documents:
             share.append(note)
@@ -67,12 +67,12 @@ def _view(doc: Document) -> dict[str, Any]:
     return {"document": doc.to_dict(), "html": html.fragment(doc), "brat": NOTE_WRITERS["brat"](doc)}
 
 
-def annotate(pipeline: Pipeline, note: Note, view: bool) -> dict[str, Any]:
+def annotate(pipeline: Pipeline, note: NoteBody, view: bool) -> dict[str, Any]:
     [doc] = pipeline.pipe([note.document(pipeline)])
     return _view(doc) if view else doc.to_dict()
 
 
-def annotate_all(pipeline: Pipeline, notes: list[Note]) -> list[dict[str, Any]]:
+def annotate_all(pipeline: Pipeline, notes: list[NoteBody]) -> list[dict[str, Any]]:
     return [doc.to_dict() for doc in pipeline.pipe(note.document(pipeline) for note in notes)]
 
 

@@ -32,7 +32,7 @@ class HabitPhrase(NamedTuple):
     limit: int  # the token at which what follows is no longer about it
 
 
-class Quantity(NamedTuple):
+class Consumption(NamedTuple):
     first: int
     stop: int
     amount: float
@@ -73,16 +73,16 @@ class HabitReader:
             limit = next((place for place in range(stop, limit) if tokens.gaps[place] >= Gap.SHORT_LINE), limit)
             yield from (HabitPhrase(first, stop, habit, state, limit) for habit, state in meanings)
 
-    def quantity(self, tokens: Tokens, phrase: HabitPhrase) -> Quantity | None:
+    def quantity(self, tokens: Tokens, phrase: HabitPhrase) -> Consumption | None:
         """The first exact amount after the phrase: "20 cig/día", or "IPA 40" for pack-years."""
         keys, after = tokens.keys, phrase.stop
         units = sorted(self._units[phrase.habit].find(keys[after : phrase.limit]), key=lambda m: (m[0], -m[1]))
         for first, stop, unit in units:
             if number := self._number_before(keys, after + first, after):
-                return Quantity(number[0], after + stop, number[1], unit)
+                return Consumption(number[0], after + stop, number[1], unit)
         for place in range(after, phrase.limit) if phrase.habit == "tobacco" else ():
             if keys[place].isdecimal() and self._index_names.ends_at(keys, place):
-                return Quantity(place, place + 1, int(keys[place]), _UNITS["tobacco"]["pack_years"])
+                return Consumption(place, place + 1, int(keys[place]), _UNITS["tobacco"]["pack_years"])
         return None
 
     def _number_before(self, keys: list[str], stop: int, floor: int) -> tuple[int, float] | None:

@@ -11,7 +11,7 @@ from medner.coding.codebook.hierarchy import is_under
 from medner.coding.codebook.lists import read_lists
 from medner.coding.codebook.shelf import Shelf
 from medner.coding.codebook.usage import Usage
-from medner.coding.codebook.vectors import Source, Vector, Vectors
+from medner.coding.codebook.vectors import TermOrigin, Vector, Vectors
 from medner.document import Document, Relation
 from medner.draft import Draft
 from medner.errors import MednerError
@@ -238,7 +238,7 @@ def test_a_new_row_takes_effect_without_a_rebuild(tmp_path):
 
 def test_vectors_survive_being_saved(tmp_path):
     vectors = Vectors.of(
-        [Vector(("riñon", "kist"), "N28.1", Source.CORPUS, "quiste", 2, 3), Vector(("tos",), "R05", 0)]
+        [Vector(("riñon", "kist"), "N28.1", TermOrigin.CORPUS, "quiste", 2, 3), Vector(("tos",), "R05", 0)]
     )
     vectors.save(tmp_path / "book.npz")
     loaded = Vectors.load(tmp_path / "book.npz")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from medner.context.arbiter import Source
+from medner.context.arbiter import Proposer
 from medner.document import Document, Reason
 from medner.draft import Draft, Opinion
 from medner.rules.loading import load_segmenter
@@ -82,4 +82,4 @@ def test_the_model_cannot_give_a_finding_to_a_relative_who_is_not_near(runners, 
 
 def test_the_manual_prints_the_table():
     page = (Path(__file__).parents[2] / "docs" / "context.md").read_text(encoding="utf-8")
-    assert re.findall(r"^\| \d+ \| (.*) \|$", page, re.MULTILINE) == [source.value for source in Source]
+    assert re.findall(r"^\| \d+ \| (.*) \|$", page, re.MULTILINE) == [source.value for source in Proposer]

@@ -15,16 +15,16 @@ from numpy.typing import NDArray
 from medner.coding.codebook.reading import Reading
 from medner.coding.codebook.systems import CATEGORY
 from medner.coding.codebook.terms import Term, Terms
-from medner.coding.codebook.vectors import Source
+from medner.coding.codebook.vectors import TermOrigin
 from medner.coding.codebook.wording import DENIED
 
-_SOURCES = tuple(map(int, Source))
+_SOURCES = tuple(map(int, TermOrigin))
 _MODIFIER_WEIGHT = 0.3  # of what its rarity would give it
 _HEADLESS = 0.6  # of the closeness, for a term that lacks the mention's head
 _MOST_DESCRIBED, _MOST_WITH_ENCODER = 8, 24  # codes
 
 
-class Match(NamedTuple):
+class VectorMatch(NamedTuple):
     """A term beside a mention."""
 
     closeness: float
@@ -33,7 +33,7 @@ class Match(NamedTuple):
     extra: float  # and of those that only the term has
 
 
-class Described(NamedTuple):
+class DescribedCode(NamedTuple):
     term: Term  # the closest of a code's terms
     features: list[float]
 
@@ -54,17 +54,17 @@ class Describer:
 
     def __call__(
         self, reading: Reading, terms: Iterable[Term], cosines: NDArray[np.float32] | None = None
-    ) -> list[Described]:
+    ) -> list[DescribedCode]:
         weights = {s: self._weight(s) * (1 if s in reading.content else _MODIFIER_WEIGHT) for s in reading.stems}
         mention = _Weighed(reading, weights, sum(weights.values()))
         # The lists' terms have the last rows, and the best names.
         matches = [self._match(mention, term, cosines) for term in terms]
-        by_code: defaultdict[str, list[Match]] = defaultdict(list)
+        by_code: defaultdict[str, list[VectorMatch]] = defaultdict(list)
         for match in sorted(matches, key=lambda match: (-match.closeness, -match.term.row)):
             by_code[match.term.code].append(match)
         codes = list(by_code.values())[: _MOST_DESCRIBED if cosines is None else _MOST_WITH_ENCODER]
         described = [
-            Described(found[0].term, self._of_match(mention, found[0]) + self._of_code(mention, found) + standing)
+            DescribedCode(found[0].term, self._of_match(mention, found[0]) + self._of_code(mention, found) + standing)
             for found, standing in zip(codes, _standings([found[0] for found in codes]), strict=True)
         ]
         if cosines is not None and codes:
@@ -72,16 +72,16 @@ class Describer:
                 item.features.extend(nearness)
         return described
 
-    def _match(self, mention: _Weighed, term: Term, cosines: NDArray[np.float32] | None) -> Match:
+    def _match(self, mention: _Weighed, term: Term, cosines: NDArray[np.float32] | None) -> VectorMatch:
         reading = mention.reading
         shared = math.fsum([mention.weights[stem] for stem in term.stems & reading.said])
         extra = math.fsum(map(self._weight, term.stems - reading.said))
         closeness = shared / (mention.total + extra) * (1 if reading.head in term.stems else _HEADLESS)
         if cosines is not None:
             closeness = (closeness + max(cosines.item(term.row), 0) ** 2) / 2
-        return Match(closeness, term, shared, extra)
+        return VectorMatch(closeness, term, shared, extra)
 
-    def _of_match(self, mention: _Weighed, match: Match) -> list[float]:
+    def _of_match(self, mention: _Weighed, match: VectorMatch) -> list[float]:
         wording, reading, stems = self._wording, mention.reading, match.term.stems
         left = [stem for stem in reading.content if stem not in stems]
         extra, kept, content = stems - reading.said, len(reading.content) - len(left), stems - wording.modifiers
@@ -112,7 +112,7 @@ class Describer:
             reading.misspelt,
         ]
 
-    def _of_code(self, mention: _Weighed, found: Sequence[Match]) -> list[float]:
+    def _of_code(self, mention: _Weighed, found: Sequence[VectorMatch]) -> list[float]:
         terms = [match.term for match in found]
         closest = [term for term in terms if term.stems == terms[0].stems]
         sources = {term.source for term in closest}
@@ -130,7 +130,7 @@ class Describer:
         ]
 
 
-def _standings(closest: Sequence[Match]) -> Iterator[list[float]]:
+def _standings(closest: Sequence[VectorMatch]) -> Iterator[list[float]]:
     """For each code's closest match: its lead over the best other, its place, and its category's share of them all."""
     votes: defaultdict[str, float] = defaultdict(float)
     for match in closest:
@@ -141,7 +141,7 @@ def _standings(closest: Sequence[Match]) -> Iterator[list[float]]:
         yield [match.closeness - rival, 1 / (1 + place), votes[match.term.code[:CATEGORY]] / total]
 
 
-def _nearness(codes: Sequence[Sequence[Match]], cosines: NDArray[np.float32]) -> list[list[float]]:
+def _nearness(codes: Sequence[Sequence[VectorMatch]], cosines: NDArray[np.float32]) -> list[list[float]]:
     """For each code: the cosine of its closest term, that of its nearest, and how far that is behind the best."""
     nearest = [max([cosines.item(match.term.row) for match in found]) for found in codes]
     best = max(nearest)
@@ -159,7 +159,7 @@ class Ranker:
     def load(cls, path: Path, name: str) -> Ranker:
         return cls(json.loads(path.read_bytes())[name])
 
-    def __call__(self, described: Sequence[Described]) -> list[list[float]]:
+    def __call__(self, described: Sequence[DescribedCode]) -> list[list[float]]:
         inputs = np.array([item.features for item in described], float)
         hidden = np.maximum(inputs @ self._hidden[:-1] + self._hidden[-1], 0)
         chances: list[list[float]] = (1 / (1 + np.exp(-(hidden @ self._output[:-1] + self._output[-1])))).tolist()

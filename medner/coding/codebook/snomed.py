@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from medner.coding.codebook.choosing import SURE
-from medner.coding.codebook.ranking import Described, Describer, Ranker
+from medner.coding.codebook.ranking import DescribedCode, Describer, Ranker
 from medner.coding.codebook.reading import Reading
 from medner.coding.codebook.search import DenseSearch
 from medner.coding.codebook.systems import SNOMEDCT
@@ -82,7 +82,7 @@ class WideSearch:
         chances = self._ranker(described) if described else []
         return [(item.term, chance) for item, (chance, _) in zip(described, chances, strict=True)]
 
-    def described(self, stems: Stems) -> list[Described]:
+    def described(self, stems: Stems) -> list[DescribedCode]:
         said = self._terms.mended(stems)
         if not said:
             return []

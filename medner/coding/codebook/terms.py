@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from medner.coding.codebook.lists import Listed
 from medner.coding.codebook.search import Search
-from medner.coding.codebook.vectors import Source, Vector, Vectors
+from medner.coding.codebook.vectors import TermOrigin, Vector, Vectors
 from medner.coding.codebook.wording import Stems, Wording
 from medner.coding.linking.guard import Guard
 from medner.text.keys import phrase_key
@@ -48,7 +48,7 @@ class Terms:
         for item in listed:
             if item.code != self._listed.setdefault(stems := frozenset(item.stems), item).code:
                 self._namesakes.setdefault(stems, {})[phrase_key(item.term)] = item
-        source, classified = Source.LISTED, wording.classified
+        source, classified = TermOrigin.LISTED, wording.classified
         vectors = [Vector(classified(item.stems), item.code, source, item.name) for item in self._listed.values()]
         self.search = Search(learned.extended(vectors), guard, wording.known_forms, is_word)
         self.at = lru_cache(maxsize=1 << 15)(self._at)
@@ -56,7 +56,7 @@ class Terms:
     def _at(self, row: int) -> Term:
         vectors, stems = self.search.vectors, self.search.stems(row)
         source, uses, seen = vectors.sources.item(row), vectors.uses.item(row), vectors.seen.item(row)
-        kinds = bool(vectors.procedures.item(row)), source == Source.LISTED, self.wording.is_bare(stems)
+        kinds = bool(vectors.procedures.item(row)), source == TermOrigin.LISTED, self.wording.is_bare(stems)
         return Term(row, stems, vectors.codes[row], vectors.names[row], source, uses, seen, *kinds)
 
     def listed(self, stems: Iterable[str]) -> Listed | None:

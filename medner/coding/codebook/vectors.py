@@ -17,7 +17,7 @@ from medner.coding.codebook.wording import Stems
 Integers = NDArray[np.int32]
 
 
-class Source(IntEnum):
+class TermOrigin(IntEnum):
     LISTED = 0  # the written lists
     CORPUS = 1  # what coders gave the code to
     TERMINOLOGY = 2  # the words that a terminology describes the code in
@@ -27,7 +27,7 @@ class Source(IntEnum):
 class Vector(NamedTuple):
     stems: Stems
     code: str
-    source: Source
+    source: TermOrigin
     name: str = ""
     uses: int = 0  # documents in which these stems had this code
     seen: int = 0  # documents in which they had any

@@ -10,7 +10,7 @@ from rapidfuzz.distance import OSA
 
 from medner.coding.linking.dense import DenseIndex
 from medner.coding.linking.guard import Guard
-from medner.coding.terminology.store import Hit, Store, is_abbreviation
+from medner.coding.terminology.store import Store, StoredTerm, is_abbreviation
 from medner.text.keys import phrase_key
 
 _SHORTEST_CORRECTED = 8
@@ -26,7 +26,7 @@ class MatchKind(IntEnum):
 
 
 class Candidate(NamedTuple):
-    hit: Hit
+    hit: StoredTerm
     step: MatchKind
     cosine: float = 1.0
     dense: float = 0.0

@@ -9,7 +9,7 @@ from rapidfuzz import fuzz
 
 from medner.coding.linking.candidates import Candidate, MatchKind
 from medner.coding.terminology.loose import Loosener
-from medner.coding.terminology.store import Hit
+from medner.coding.terminology.store import StoredTerm
 from medner.labels import SYMPTOM
 
 Features = dict[str, float]
@@ -24,7 +24,7 @@ class Described(NamedTuple):
     features: Features
 
 
-def fits(label: str | None, hit: Hit) -> bool:
+def fits(label: str | None, hit: StoredTerm) -> bool:
     labels = hit.labels.split()
     return not label or not labels or label in labels or any(kin in labels for kin in _KINDRED.get(label, ()))
 
@@ -64,7 +64,7 @@ def _usage(key: str, label: str | None, item: Candidate, found: list[Candidate])
         if other.step is not MatchKind.SIMILAR and fits(label, other.hit) == fits(label, item.hit)
     ]
 
-    def tally(hits: list[Hit]) -> tuple[int, float]:
+    def tally(hits: list[StoredTerm]) -> tuple[int, float]:
         uses = sum(hit.uses for hit in hits if hit.code == item.hit.code) or _CURATED_USES
         mentions = sum({(hit.key, hit.labels): hit.mentions for hit in hits}.values())
         return uses, uses / mentions if mentions else 1 / len({hit.code for hit in hits})

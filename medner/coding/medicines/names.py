@@ -17,7 +17,7 @@ _MOST_PARTS = 4
 _ONE_SLIP, _TWO_SLIPS = 7, 11  # the shortest words in which so many letters may be wrong
 
 
-class Found(NamedTuple):
+class MedicineMatch(NamedTuple):
     first: int
     stop: int
     medicine: Medicine
@@ -61,7 +61,7 @@ class Medicines:
     def generic(self, medicine: Medicine) -> Medicine:
         return self._generics.get(medicine.ingredients, medicine)
 
-    def find(self, keys: Sequence[str]) -> Iterator[Found]:
+    def find(self, keys: Sequence[str]) -> Iterator[MedicineMatch]:
         """The longest names among these match keys, left to right."""
         reached = 0
         for first in [i for i, key in enumerate(keys) if key in self._longest]:
@@ -69,7 +69,7 @@ class Medicines:
                 reached = found.stop
                 yield found
 
-    def at(self, keys: Sequence[str], first: int) -> Found | None:
+    def at(self, keys: Sequence[str], first: int) -> MedicineMatch | None:
         """The longest name that starts here. "Losartán/HCTZ" is one, since such a combination is sold."""
         found = best = self._listed_at(keys, first)
         parts = found.medicine.parts if found else frozenset()
@@ -79,9 +79,9 @@ class Medicines:
             stop = found.stop + 2
             found = self._listed_at(keys, found.stop + 1)
             if found and (combination := self.combining(parts := parts | found.medicine.parts)) and len(parts) > 1:
-                best = Found(first, found.stop, combination)
+                best = MedicineMatch(first, found.stop, combination)
             elif not found and stop <= len(keys) and (combination := self._misspelt_part(keys[first:stop], parts)):
-                best = Found(first, stop, combination)
+                best = MedicineMatch(first, stop, combination)
         return best
 
     def _misspelt_part(self, keys: Sequence[str], parts: frozenset[str]) -> Medicine | None:
@@ -93,11 +93,11 @@ class Medicines:
     def combining(self, ingredients: frozenset[str]) -> Medicine | None:
         return self._generics.get(" + ".join(sorted(ingredients)))
 
-    def _listed_at(self, keys: Sequence[str], first: int) -> Found | None:
+    def _listed_at(self, keys: Sequence[str], first: int) -> MedicineMatch | None:
         most = min(self._longest.get(keys[first], 0), len(keys) - first) if first < len(keys) else 0
         for stop in range(first + most, first, -1):
             if medicine := self._names.get(" ".join(keys[first:stop])):
-                return Found(first, stop, medicine)
+                return MedicineMatch(first, stop, medicine)
         return None
 
     def _misspelt(self, key: str) -> Medicine | None:

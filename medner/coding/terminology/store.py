@@ -20,7 +20,7 @@ _HIT = """SELECT key, term, system, code, name, iif(label = '', labels, label), 
 _LONGEST_ABBREVIATION = 4
 
 
-class Hit(NamedTuple):
+class StoredTerm(NamedTuple):
     """A term with its concept."""
 
     key: str
@@ -81,16 +81,16 @@ class Store:
         with self._lock:
             return self._database.execute(query, parameters).fetchall()
 
-    def _hits(self, condition: str, parameters: Sequence[Any]) -> list[Hit]:
-        return list(map(Hit._make, self._rows(_HIT + condition, parameters)))
+    def _hits(self, condition: str, parameters: Sequence[Any]) -> list[StoredTerm]:
+        return list(map(StoredTerm._make, self._rows(_HIT + condition, parameters)))
 
-    def with_loose_key(self, loose: str) -> list[Hit]:
+    def with_loose_key(self, loose: str) -> list[StoredTerm]:
         return self._hits("loose = ?", [loose])
 
-    def with_code(self, code: str) -> list[Hit]:
+    def with_code(self, code: str) -> list[StoredTerm]:
         return self._hits("terms.code = ?", [code])
 
-    def with_keys(self, keys: Sequence[str]) -> list[Hit]:
+    def with_keys(self, keys: Sequence[str]) -> list[StoredTerm]:
         wanted = set(keys)
         found = self._hits("loose IN (SELECT value FROM json_each(?))", [json.dumps(list(map(self.loosen, keys)))])
         return [hit for hit in found if hit.key in wanted]

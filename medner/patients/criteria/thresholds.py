@@ -23,7 +23,7 @@ from medner.rules.loading import load_rules, load_segmenter
 from medner.rules.phrases import expand
 from medner.values.results.analytes import Analyte, best_reading, catalogue
 from medner.values.results.quantities import Quantities, Quantity
-from medner.values.results.vocabulary import Vocabulary
+from medner.values.results.vocabulary import ResultVocabulary
 
 _SIGNS = {">=": ">=", "=>": ">=", "≥": ">=", "<=": "<=", "=<": "<=", "≤": "<=", ">": ">", "<": "<", "=": "="}
 _PRESSURE, _SYSTOLIC, _DIASTOLIC = "blood_pressure", "systolic_pressure", "diastolic_pressure"
@@ -116,8 +116,8 @@ class Thresholds:
         return Alternative(meaning.strip(), [(EvidenceSource.RESULTS, passing)], threshold.test, named)
 
     @cached_property
-    def _vocabulary(self) -> Vocabulary:
-        return Vocabulary(load_rules(self._lang))
+    def _vocabulary(self) -> ResultVocabulary:
+        return ResultVocabulary(load_rules(self._lang))
 
     def _quantity(self, threshold: Threshold) -> Quantity:
         tokens = load_segmenter(self._lang)(threshold.value)

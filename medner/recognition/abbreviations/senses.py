@@ -23,7 +23,7 @@ _ANY_CASE = 3  # letters; a shorter form with a capital counts only as listed, o
 _ADJACENT, _IN_SENTENCE, _SECTION, _BY_DEFAULT, _IN_ANOTHER_SENTENCE = 4.0, 2.0, 1.0, 0.5, 0.25
 
 
-class Found(NamedTuple):
+class ShortFormMatch(NamedTuple):
     """A listed short form. One that `may_be_a_word` is spelt as a word is, in a text whose case tells nothing.
     One that `may_be_a_slip` is a few small letters where capitals are listed, as many a typing error is."""
 
@@ -34,7 +34,7 @@ class Found(NamedTuple):
     may_be_a_slip: bool
 
 
-class Choice(NamedTuple):
+class ChosenSense(NamedTuple):
     """A sense that is not `firm` explains a mention, but is no ground for making one."""
 
     sense: Abbreviation
@@ -115,7 +115,7 @@ class SenseInventory:
     def is_a_word(self, key: str) -> bool:
         return key in self._words
 
-    def find(self, text: str, tokens: Tokens) -> Iterator[Found]:
+    def find(self, text: str, tokens: Tokens) -> Iterator[ShortFormMatch]:
         """The listed short forms that stand by themselves, the longest where two start together."""
         reached, lengths, keys = 0, self._lengths, tokens.keys
         for first in [i for i, key in enumerate(keys) if key in lengths]:
@@ -127,14 +127,14 @@ class SenseInventory:
                     yield found
                     break
 
-    def _at(self, text: str, tokens: Tokens, first: int, stop: int) -> Found | None:
+    def _at(self, text: str, tokens: Tokens, first: int, stop: int) -> ShortFormMatch | None:
         key = "".join(tokens.keys[first:stop])
         if _is_glued(tokens, first) or _is_glued(tokens, stop) or _is_numbered(tokens, stop):
             return None
         senses, slip = self._senses_of(key, " ".join(text[slice(*tokens.offsets(first, stop))].split()))
         if not senses:
             return None
-        return Found(first, stop, senses, key in self._words and is_shouted(tokens, first, stop), slip)
+        return ShortFormMatch(first, stop, senses, key in self._words and is_shouted(tokens, first, stop), slip)
 
     def _as_written(self, key: str, written: str) -> tuple[list[Abbreviation], bool]:
         """The senses that a short form can have in this spelling, and whether it may be a slip."""
@@ -146,7 +146,7 @@ class SenseInventory:
         slip = not exact and len(key) <= _ANY_CASE and not written.isupper() and key not in self._in_any_case
         return list(dict.fromkeys(senses)), slip
 
-    def choose(self, found: Found, around: Surroundings) -> Choice | None:
+    def choose(self, found: ShortFormMatch, around: Surroundings) -> ChosenSense | None:
         """The sense with the most evidence; None if no sense has any, or two have as much."""
         own = [sense for sense in found.senses if sense in self.own]
         least = _IN_SENTENCE if found.may_be_a_word else _IN_ANOTHER_SENTENCE
@@ -156,7 +156,7 @@ class SenseInventory:
             if weighed and weighed[0][0] >= (_BY_DEFAULT if senses is own else least) and not tied:
                 evidence, place = weighed[0]
                 firm = senses is own or evidence >= (_IN_SENTENCE if found.may_be_a_slip else _BY_DEFAULT)
-                return Choice(senses[place], firm)
+                return ChosenSense(senses[place], firm)
         return None
 
     def _evidence(self, sense: Abbreviation, around: Surroundings) -> float:

@@ -10,7 +10,7 @@ from medner.labels import CUES
 from medner.recognition.neural.bundle import RELATIONS
 from medner.recognition.neural.features import Featurizer, Floats, Hints, Integers, LinkInput, SpanInput, link_input
 from medner.recognition.neural.scheme import Scheme
-from medner.recognition.neural.windows import Words
+from medner.recognition.neural.windows import WindowWords
 from medner.text.phrases import PhraseMatcher
 
 THRESHOLD = 0.4  # F1 is best when the threshold is about half of it
@@ -29,7 +29,7 @@ class Engine(Protocol):
         """For each window, the probabilities of its entities' attributes and of its pairs' relations."""
 
 
-class Parts(Protocol):
+class ModelParts(Protocol):
     """All of a model but its weights: a `Bundle`, or what training holds before there is one."""
 
     @property
@@ -49,7 +49,7 @@ class Span(NamedTuple):
     label: int
 
 
-class Reading(NamedTuple):
+class WindowReading(NamedTuple):
     """What a model found in one window. It holds no text, and names each span by its place in `spans`."""
 
     spans: list[tuple[Span, float]]  # in reading order, with their scores
@@ -83,7 +83,7 @@ def _nest(one: Span, other: Span) -> bool:
 
 
 class Decoder:
-    def __init__(self, bundle: Parts, engine: Engine) -> None:
+    def __init__(self, bundle: ModelParts, engine: Engine) -> None:
         self._scheme = scheme = bundle.scheme
         self._engine = engine
         self._featurize = Featurizer(bundle.tokenizer(), len(scheme.hints))
@@ -97,11 +97,11 @@ class Decoder:
         ]
         self._linked = [label in scheme.linked for label in scheme.labels]
 
-    def __call__(self, windows: Sequence[Words]) -> list[Reading]:
+    def __call__(self, windows: Sequence[WindowWords]) -> list[WindowReading]:
         inputs = [self._featurize(*words, self._gazetteer) for words in windows]
         readings, waiting, states, links = [], [], [], []
         for words, item, (scores, state) in zip(windows, inputs, self._engine.spot(inputs), strict=True):
-            reading = Reading(self._choose(item.spans, scores), [], [])
+            reading = WindowReading(self._choose(item.spans, scores), [], [])
             readings.append(reading)
             if places := [place for place, (span, _) in enumerate(reading.spans) if self._linked[span.label]]:
                 mentions = np.array(list(zip(*(reading.spans[place][0] for place in places), strict=True)))
@@ -123,7 +123,7 @@ class Decoder:
         return sorted(chosen, key=lambda item: (item[0].first, -item[0].last, item[0].label))
 
     def _describe(
-        self, reading: Reading, places: list[int], pairs: Integers, attributes: Floats, relations: Floats
+        self, reading: WindowReading, places: list[int], pairs: Integers, attributes: Floats, relations: Floats
     ) -> None:
         """`places` are those of the spans that the relation head was given."""
         values, labels = self._scheme.values, self._scheme.relations

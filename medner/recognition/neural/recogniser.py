@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from medner.document import Document, Entity, Reason, Relation
-from medner.recognition.neural.decoding import Decoder, Engine, Layers, Parts, Reading, Span
-from medner.recognition.neural.windows import Window, Words, cut, windows
+from medner.recognition.neural.decoding import Decoder, Engine, Layers, ModelParts, Span, WindowReading
+from medner.recognition.neural.windows import Window, WindowWords, cut, windows
 from medner.text.tokens import Tokens
 
 REMEMBERED = 1_000  # windows, in some 8 MB
@@ -36,11 +36,11 @@ class Findings:
 class Recogniser:
     """Progress notes repeat whole paragraphs, so the latest windows' readings are kept, by a digest of their words."""
 
-    def __init__(self, bundle: Parts, engine: Engine, name: str) -> None:
+    def __init__(self, bundle: ModelParts, engine: Engine, name: str) -> None:
         self.scheme = bundle.scheme
         self._decode, self._at_once = Decoder(bundle, engine), engine.windows_at_once
         self._why = Reason("model", name)
-        self._readings: dict[bytes, Reading] = {}
+        self._readings: dict[bytes, WindowReading] = {}
 
     def __call__(self, texts: Sequence[tuple[Document, Tokens]]) -> list[Findings]:
         results = [Findings(doc, tokens) for doc, tokens in texts]
@@ -51,7 +51,7 @@ class Recogniser:
                 self._place(findings, window, reading)
         return results
 
-    def _read(self, group: list[Words]) -> list[Reading]:
+    def _read(self, group: list[WindowWords]) -> list[WindowReading]:
         if len(self._readings) >= REMEMBERED:
             self._readings = {}  # a new one, since another thread may be reading the old
         readings, digests = self._readings, list(map(_digest, group))
@@ -59,7 +59,7 @@ class Recogniser:
             readings.update(zip(new, self._decode(list(new.values())), strict=True))
         return [readings[digest] for digest in digests]
 
-    def _place(self, findings: Findings, window: Window, reading: Reading) -> None:
+    def _place(self, findings: Findings, window: Window, reading: WindowReading) -> None:
         """A window answers for the spans that start in its own part. The others only gave it context."""
         spans = [Span(window.first + first, window.first + last, label) for (first, last, label), _ in reading.spans]
         owned = {place for place, span in enumerate(spans) if window.own_first <= span.first < window.own_stop}
@@ -87,6 +87,6 @@ class Recogniser:
         ]
 
 
-def _digest(window: Words) -> bytes:
+def _digest(window: WindowWords) -> bytes:
     spelling = " ".join(window.words).encode(errors="surrogatepass")
     return hashlib.blake2b(bytes(window.gaps) + spelling, digest_size=16).digest()

@@ -19,14 +19,14 @@ class Window(NamedTuple):
     own_stop: int
 
 
-class Words(NamedTuple):
+class WindowWords(NamedTuple):
     words: list[str]
     keys: list[str]
     gaps: list[int]
 
 
-def cut(tokens: Tokens, first: int, stop: int) -> Words:
-    return Words(tokens.words[first:stop], tokens.keys[first:stop], tokens.gaps[first:stop])
+def cut(tokens: Tokens, first: int, stop: int) -> WindowWords:
+    return WindowWords(tokens.words[first:stop], tokens.keys[first:stop], tokens.gaps[first:stop])
 
 
 def windows(tokens: Tokens, size: int = SIZE) -> Iterator[Window]:

@@ -28,7 +28,7 @@ _CLOCK = "[nk](?::n)?(?![upxt/])H?(?:c|[<jP]+[mM])?"
 _HOURS_APART = ("4", "6", "8", "12", "24", "48", "72")
 
 
-class Phrase(NamedTuple):
+class RegimenPhrase(NamedTuple):
     """`start` and `stop` count words."""
 
     kind: str
@@ -179,17 +179,17 @@ _ANY = re.compile("|".join(f"({pattern})" for _, _, pattern, _ in _GRAMMAR))
 _WHOLE = [(label, re.compile(pattern), value) for _, label, pattern, value in _GRAMMAR]
 
 
-def phrase_at(words: Sequence[Word], symbols: str, start: int, one_ingredient: bool = False) -> Phrase | None:
+def phrase_at(words: Sequence[Word], symbols: str, start: int, one_ingredient: bool = False) -> RegimenPhrase | None:
     """Of a drug with `one_ingredient`, "750/12" is a strength and an interval."""
     if (hourly := _HOURLY.match(symbols, start)) and words[hourly.end() - 1].meaning == "TH":
-        return Phrase("every", "Frequency", start, hourly.end())
+        return RegimenPhrase("every", "Frequency", start, hourly.end())
     slash = _BARE_INTERVAL.match(symbols, start)
     if slash and not (one_ingredient or "u" in slash[0] or symbols[start - 1 : start] == "u"):
         slash = None
     if slash and words[slash.end() - 1].meaning in _HOURS_APART:
         if symbols[start] == "/":
-            return Phrase("every", "Frequency", start, slash.end())
-        return Phrase("strength" if "u" in slash[0] else "number", "Dose", start, slash.end() - 2)
+            return RegimenPhrase("every", "Frequency", start, slash.end())
+        return RegimenPhrase("strength" if "u" in slash[0] else "number", "Dose", start, slash.end() - 2)
     found = _ANY.match(symbols, start)
     if not found or not found.lastindex:
         return None
@@ -197,7 +197,7 @@ def phrase_at(words: Sequence[Word], symbols: str, start: int, one_ingredient: b
     units = _meanings(words[start : found.end()], "u")
     if kind == "concentration" and units[1] != "mL":
         kind = "combined"
-    return Phrase(kind, label, start, found.end())
+    return RegimenPhrase(kind, label, start, found.end())
 
 
 def value_of(label: str, words: Sequence[Word], decimal: str) -> Value | None:

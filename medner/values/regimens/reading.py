@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from medner.coding.medicines.lists import MEASURED, Medicine
 from medner.values.numbers import parse_number
-from medner.values.regimens.phrases import COUNT_OF_A_STRENGTH, Phrase, phrase_at
+from medner.values.regimens.phrases import COUNT_OF_A_STRENGTH, RegimenPhrase, phrase_at
 from medner.values.regimens.strengths import MOST_PIECES, PIECE, is_marketed, unit_of
 from medner.values.regimens.words import BARRIER, BREAK, NEW, UNKNOWN, Word, symbols_of
 
@@ -19,7 +19,7 @@ _CHANGED_TO = re.compile("C[?!jXP@tw]{0,6}}")  # "increased today by her GP to"
 _RUNS_UP = re.compile(f"(?:{_AMOUNT})?[rf]*$")
 
 
-class Reading:
+class RegimenReading:
     """The phrases of the words after a drug. Those that a change of dose has `replaced` are no longer its regimen.
 
     `before` are the symbols of the words before the drug.
@@ -28,8 +28,8 @@ class Reading:
     def __init__(self, words: Sequence[Word], medicine: Medicine | None, before: str, decimal: str) -> None:
         self.words, self._medicine, self._decimal = words, medicine, decimal
         self.symbols = _with_changes(words, "C" in before)
-        self.phrases: list[Phrase] = []
-        self.replaced: list[Phrase] = []
+        self.phrases: list[RegimenPhrase] = []
+        self.replaced: list[RegimenPhrase] = []
         self._read()
         if re.search("C[j<]*$", before) and NEW not in self.symbols:
             self._drop_the_increment()
@@ -47,7 +47,7 @@ class Reading:
             symbol = self.symbols[place]
             phrase = phrase_at(self.words, self.symbols, place, single)
             if phrase and self._is_strength_and_form(phrase):
-                phrase = Phrase("number", "Dose", place, place + 1)
+                phrase = RegimenPhrase("number", "Dose", place, place + 1)
             if phrase and self._belongs(phrase, skipped):
                 if NEW in skipped and not self._starts_a_step(skipped):
                     self._replace_with(phrase)
@@ -75,7 +75,7 @@ class Reading:
         rest = self.symbols[place:]
         return rest[0] == "C" and NEW not in rest and not re.match("C[jp<]*[,:]", rest)
 
-    def _is_strength_and_form(self, phrase: Phrase) -> bool:
+    def _is_strength_and_form(self, phrase: RegimenPhrase) -> bool:
         """As "Enantyum 25 sobres" is, which counts no sachets, and "Dogmatil 50 - 1 comprimido", which is no range."""
         is_first = not self.phrases and self.symbols[phrase.start : phrase.stop] in ("np", "n-np", "n-hp")
         return is_first and self._is_marketed(phrase) and self._amount(phrase) > 2 * MOST_PIECES
@@ -83,7 +83,7 @@ class Reading:
     def _starts_a_step(self, skipped: str) -> bool:
         return "T" in skipped or (bool(self.phrases) and self.phrases[-1].label == "Duration")
 
-    def _replace_with(self, new: Phrase) -> None:
+    def _replace_with(self, new: RegimenPhrase) -> None:
         """A new strength replaces the whole regimen; a new count or schedule keeps the strength."""
         keeps_strength = new.kind in ("pieces", "schedule") or self.symbols[new.start] in "kh" or new.label != "Dose"
         first_dose = next((phrase for phrase in self.phrases if phrase.label == "Dose"), None)
@@ -93,7 +93,7 @@ class Reading:
                 self.replaced.append(old)
         self.phrases = [phrase for phrase in self.phrases if phrase not in self.replaced]
 
-    def _belongs(self, phrase: Phrase, skipped: str) -> bool:
+    def _belongs(self, phrase: RegimenPhrase, skipped: str) -> bool:
         """The further from the last phrase, the surer a phrase must be."""
         if self._is_an_everyday_word(phrase, skipped) or self._is_when_it_was_given(phrase, skipped):
             return False
@@ -111,7 +111,7 @@ class Reading:
             return skipped[-1:] in ("D", "X") or (bool(self.phrases) and not set(skipped) & set("j<>&"))
         return True
 
-    def _belongs_after_other_words(self, phrase: Phrase, skipped: str) -> bool:
+    def _belongs_after_other_words(self, phrase: RegimenPhrase, skipped: str) -> bool:
         if phrase.kind == "pieces" or (phrase.kind in ("schedule", "strength") and NEW in skipped):
             return True
         if re.search("[,&:].*[?]", skipped) or skipped.count(UNKNOWN) >= _MOST_UNKNOWN:
@@ -124,7 +124,7 @@ class Reading:
             return not self.phrases and self._is_marketed(phrase) and self._has_schedule(phrase)
         return phrase.kind in _UNMISTAKABLE or bool(self.phrases)
 
-    def _is_an_everyday_word(self, phrase: Phrase, skipped: str) -> bool:
+    def _is_an_everyday_word(self, phrase: RegimenPhrase, skipped: str) -> bool:
         """A word for a piece may be no form ("sobre la presión"), and "una dosis" no count ("una dosis estable")."""
         last, following = self.words[phrase.stop - 1], self.symbols[phrase.stop : phrase.stop + 1]
         if last.symbol != "p":
@@ -134,7 +134,7 @@ class Reading:
             return last.meaning == PIECE or UNKNOWN in skipped or runs_on
         return last.meaning == PIECE and following == UNKNOWN
 
-    def _is_when_it_was_given(self, phrase: Phrase, skipped: str) -> bool:
+    def _is_when_it_was_given(self, phrase: RegimenPhrase, skipped: str) -> bool:
         """One clock time after a bare strength, or after other words, tells of one dose and not of a schedule."""
         if phrase.kind != "clocks" or re.search("[-,&]", self.symbols[phrase.start : phrase.stop]):
             return False
@@ -142,7 +142,7 @@ class Reading:
         is_prescribed = in_units or any(earlier.kind in ("pieces", "clocks", "moments") for earlier in self.phrases)
         return UNKNOWN in skipped or not is_prescribed
 
-    def _is_a_dose(self, number: Phrase, skipped: str) -> bool:
+    def _is_a_dose(self, number: RegimenPhrase, skipped: str) -> bool:
         if self._has_schedule(number):
             return True
         after_a_moment = bool(self.phrases) and self.phrases[-1].kind == "moments" and set(skipped) <= set(":-")
@@ -162,7 +162,7 @@ class Reading:
             return not is_list_number and (ends or amount > MOST_PIECES)
         return ends and not is_list_number and amount > MOST_PIECES and unit_of(amount, medicine) is not None
 
-    def _has_schedule(self, number: Phrase) -> bool:
+    def _has_schedule(self, number: RegimenPhrase) -> bool:
         """Whether a frequency or a count of pieces comes straight after a bare number."""
         place = number.stop
         while self.symbols[place : place + 1] in tuple(",(:rfp-") and place < number.stop + 4:
@@ -175,10 +175,10 @@ class Reading:
         is_first_dose = not self._has("Dose")
         return bool(following and (following.label == "Frequency" or (following.kind == "pieces" and is_first_dose)))
 
-    def _is_marketed(self, number: Phrase) -> bool:
+    def _is_marketed(self, number: RegimenPhrase) -> bool:
         return bool(self._medicine and is_marketed(self._amount(number), self._medicine))
 
-    def _amount(self, number: Phrase) -> float:
+    def _amount(self, number: RegimenPhrase) -> float:
         return parse_number(self.words[number.start].meaning, self._decimal) or 0
 
     def _has(self, label: str) -> bool:
@@ -200,7 +200,7 @@ def _with_changes(words: Sequence[Word], changing: bool) -> str:
     return symbols[:start] + re.sub(r">(?=[j<]*[nkhs])", NEW, symbols[start:])
 
 
-def leading_phrases(words: Sequence[Word], joined: bool) -> list[Phrase]:
+def leading_phrases(words: Sequence[Word], joined: bool) -> list[RegimenPhrase]:
     """The phrases that end at a drug: `joined` to it ("500 mg de amoxicilina") or not ("2 g IV ceftriaxone")."""
     symbols = symbols_of(words)
     found = (_LEADS_UP if joined else _RUNS_UP).search(symbols)

@@ -14,11 +14,11 @@ from medner.mentions import MentionEditor
 from medner.rules.schema import RuleBook
 from medner.text.tokens import Gap, Tokens
 from medner.values.regimens.drugs import Detail, Drug
-from medner.values.regimens.phrases import Phrase, value_of
-from medner.values.regimens.reading import Reading, leading_phrases
+from medner.values.regimens.phrases import RegimenPhrase, value_of
+from medner.values.regimens.reading import RegimenReading, leading_phrases
 from medner.values.regimens.relations import reconciled
 from medner.values.regimens.strengths import MILLIGRAMS
-from medner.values.regimens.words import BARRIER, NEW, UNKNOWN, Vocabulary, Word, symbols_of
+from medner.values.regimens.words import BARRIER, NEW, UNKNOWN, RegimenVocabulary, Word, symbols_of
 
 _WHY = Reason("pattern", "regimen")
 _AHEAD, _BEHIND = 70, 9  # tokens
@@ -39,7 +39,7 @@ class Regimens:
     """
 
     def __init__(self, book: RuleBook) -> None:
-        self._vocabulary, self._meanings = Vocabulary(book), Meanings(book)
+        self._vocabulary, self._meanings = RegimenVocabulary(book), Meanings(book)
 
     def __call__(self, draft: Draft) -> None:
         with MentionEditor(draft) as editor:
@@ -100,9 +100,9 @@ class Regimens:
         drug.details = _details(words, leading_phrases(words, joined=True))
         return words
 
-    def _read_after(self, draft: Draft, drug: Drug, reach: int, before: list[Word]) -> Reading:
+    def _read_after(self, draft: Draft, drug: Drug, reach: int, before: list[Word]) -> RegimenReading:
         words = self._vocabulary.words(draft.doc.text, draft.tokens, drug.stop, reach, after_a_drug=True)
-        reading = Reading(words, drug.medicine, symbols_of(before), self._vocabulary.decimal)
+        reading = RegimenReading(words, drug.medicine, symbols_of(before), self._vocabulary.decimal)
         drug.replaced, drug.is_changed = _details(words, reading.replaced), NEW in reading.symbols
         drug.details += _details(words, reading.phrases)
         drug.reached = max([drug.stop, *(detail.words[-1].stop for detail in drug.details)])
@@ -204,7 +204,7 @@ def _item_start(lead: list[Word]) -> int | None:
     return joint.first if joint and joint.symbol in ",&" else None
 
 
-def _details(words: Sequence[Word], phrases: Sequence[Phrase]) -> list[Detail]:
+def _details(words: Sequence[Word], phrases: Sequence[RegimenPhrase]) -> list[Detail]:
     return [Detail(phrase.label, words[phrase.start : phrase.stop]) for phrase in phrases]
 
 

@@ -19,7 +19,7 @@ class Amount(NamedTuple):
 
 
 @dataclass
-class Step:
+class RegimenStep:
     """What is taken over one stretch of time. A later step of a taper may leave its `strength` to an earlier one."""
 
     details: list[Entity] = field(default_factory=list)
@@ -33,9 +33,9 @@ def is_count(dose: Entity) -> bool:
     return (dose.value or {}).get("unit") in PIECES
 
 
-def steps_of(details: Sequence[Entity], says_then: Callable[[Entity, Entity], bool]) -> list[Step]:
+def steps_of(details: Sequence[Entity], says_then: Callable[[Entity, Entity], bool]) -> list[RegimenStep]:
     """A new step starts after "luego", or once a step has its duration and the dosing starts again."""
-    steps = [Step()]
+    steps = [RegimenStep()]
     for detail in details:
         step = steps[-1]
         has_dosing = step.labelled("Dose") or step.labelled("Frequency")
@@ -43,7 +43,7 @@ def steps_of(details: Sequence[Entity], says_then: Callable[[Entity, Entity], bo
             repeats = any(_same_role(detail, earlier) for earlier in step.details)
             is_over = step.details[-1].label == "Duration" or detail.label == "Duration"
             if says_then(step.details[-1], detail) or (repeats and is_over and step.labelled("Duration")):
-                steps.append(Step(strength=step.strength))
+                steps.append(RegimenStep(strength=step.strength))
         steps[-1].details.append(detail)
         steps[-1].strength = next((d for d in steps[-1].labelled("Dose") if not is_count(d)), steps[-1].strength)
     return steps
@@ -60,7 +60,7 @@ class Intake(NamedTuple):
     frequencies: list[Value]
 
 
-def intakes_of(step: Step) -> list[Intake]:
+def intakes_of(step: RegimenStep) -> list[Intake]:
     """ "1 con el desayuno y medio con la cena" has two, and so has "desayuno 1, cena 2"."""
     dosing = [detail for detail in step.details if detail.label in ("Dose", "Frequency")]
     counts = [detail for detail in dosing if detail is not step.strength]
@@ -74,7 +74,7 @@ def intakes_of(step: Step) -> list[Intake]:
     return intakes
 
 
-def times_a_day(step: Step) -> float | None:
+def times_a_day(step: RegimenStep) -> float | None:
     intakes = [intake for intake in intakes_of(step) if intake.frequencies]
     if len(intakes) > 1 and not _are_moments(intakes):
         return intakes[0].frequencies[0].get("per_day")
@@ -90,7 +90,7 @@ def _are_moments(intakes: list[Intake]) -> bool:
     return timed and len(moments) == len(set(moments))
 
 
-def daily_dose(step: Step, medicine: Medicine | None, divided: bool) -> Amount | None:
+def daily_dose(step: RegimenStep, medicine: Medicine | None, divided: bool) -> Amount | None:
     """Only where it follows beyond doubt. Masses are in mg. A `divided` dose is the whole day's."""
     intakes = intakes_of(step)
     intakes = [intake for intake in intakes if not _is_by_body_size(intake)] or intakes

@@ -21,7 +21,7 @@ from medner.values.regimens.strengths import (
     likeliest,
     unit_of,
 )
-from medner.values.regimens.words import DIGITS, Vocabulary, Word, symbols_of
+from medner.values.regimens.words import DIGITS, RegimenVocabulary, Word, symbols_of
 
 _WHY = Reason("pattern", "regimen")
 _USUAL_COUNTS = (0.5, 1, 2)
@@ -38,7 +38,7 @@ class RegimenValues:
     """
 
     def __init__(self, book: RuleBook) -> None:
-        self._vocabulary, self._meanings = Vocabulary(book), Meanings(book)
+        self._vocabulary, self._meanings = RegimenVocabulary(book), Meanings(book)
 
     def __call__(self, draft: Draft) -> None:
         details = defaultdict(list)

@@ -64,7 +64,7 @@ class Word(NamedTuple):
     meaning: Any = None  # as in its word table; digits keep their text, and a schedule is a list of numbers
 
 
-class Vocabulary:
+class RegimenVocabulary:
     """The words of regimens, from the tables of rules/*/regimens.toml, amounts.toml and time.toml."""
 
     def __init__(self, book: RuleBook) -> None:

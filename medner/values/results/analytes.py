@@ -86,7 +86,7 @@ class Name(NamedTuple):
     needs: Needs
 
 
-class Reading(NamedTuple):
+class AnalyteValue(NamedTuple):
     """A number as an analyte's value. `usual` is None where it could be in several units, and `loinc`
     where it could be several analytes'."""
 
@@ -144,10 +144,10 @@ def as_spelt(names: list[Name], text: str) -> list[Name]:
     return [name for name in names if name.spelling == text] or names
 
 
-def best_reading(analytes: Sequence[Analyte], amounts: Sequence[float], unit: str | None) -> Reading | None:
+def best_reading(analytes: Sequence[Analyte], amounts: Sequence[float], unit: str | None) -> AnalyteValue | None:
     """The likeliest reading of a number that may be any of `amounts`; None if no reading is plausible."""
     options = [
-        Reading(analyte, amount, analyte.fit(usual), scale.loinc, usual)
+        AnalyteValue(analyte, amount, analyte.fit(usual), scale.loinc, usual)
         for amount in amounts
         for analyte in analytes
         for usual, scale in analyte.conversions(amount, unit)

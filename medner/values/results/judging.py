@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from medner.values.results.analytes import Analyte, Catalogue, Fit, Name, Needs, Reading, best_reading
+from medner.values.results.analytes import Analyte, AnalyteValue, Catalogue, Fit, Name, Needs, best_reading
 from medner.values.results.quantities import Quantity
 from medner.values.units import factor
 
@@ -16,7 +16,7 @@ _PAIRED = frozenset({"blood_pressure", "glasgow"})  # "120/80", "14/15"
 class Verdict(NamedTuple):
     """`elsewhere` is the specimen as written, when the test is not listed for it."""
 
-    reading: Reading
+    reading: AnalyteValue
     name: Name
     needs: Needs
     elsewhere: str | None = None
@@ -55,7 +55,7 @@ class Judge:
         unlisted = kind not in BLOOD and not local and not analyte.specimen and analyte.panel not in _ANY_SPECIMEN
         return Verdict(reading, name, name.needs, wording if unlisted else None)
 
-    def reading(self, analytes: Sequence[Analyte], quantity: Quantity) -> Reading | None:
+    def reading(self, analytes: Sequence[Analyte], quantity: Quantity) -> AnalyteValue | None:
         """The value as that of one of these analytes, or of the variant that its unit calls for."""
         family = self._catalogue.with_variants(analytes)
         if reading := read_as(family, quantity):
@@ -67,11 +67,11 @@ class Judge:
         return read_as(in_sediment, quantity) or _despite_the_unit(family, quantity)
 
 
-def read_as(analytes: Sequence[Analyte], quantity: Quantity) -> Reading | None:
+def read_as(analytes: Sequence[Analyte], quantity: Quantity) -> AnalyteValue | None:
     return best_reading(analytes, quantity.amounts, quantity.unit) if analytes else None
 
 
-def _despite_the_unit(analytes: Sequence[Analyte], quantity: Quantity) -> Reading | None:
+def _despite_the_unit(analytes: Sequence[Analyte], quantity: Quantity) -> AnalyteValue | None:
     """A unit cut short ("creatinina 2 mg") or miswritten ("Hb 12 mg/dL") does not hide a common value,
     but the value is not converted. A dose's unit does hide it."""
     unit = quantity.unit or ""

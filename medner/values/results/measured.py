@@ -8,7 +8,7 @@ from medner.document import Document, Entity
 from medner.labels import HAS
 from medner.rules.schema import RuleBook
 from medner.text.keys import phrase_key
-from medner.values.results.analytes import Analyte, Reading, catalogue
+from medner.values.results.analytes import Analyte, AnalyteValue, catalogue
 from medner.values.results.judging import Judge
 from medner.values.results.quantities import Quantity
 from medner.values.results.vocabulary import listed, worded
@@ -55,11 +55,11 @@ class Interpreter:
         analyte = self._catalogue.analytes.get(found[1]) if found and found[0] == len(finding) else None
         return [analyte] if analyte else []
 
-    def reading_of(self, test: Entity, quantity: Quantity) -> Reading | None:
+    def reading_of(self, test: Entity, quantity: Quantity) -> AnalyteValue | None:
         analytes = self.analytes(test)
         return self._judge.reading(analytes, quantity) if analytes else None
 
-    def reading(self, test: Entity, result: Entity) -> Reading | None:
+    def reading(self, test: Entity, result: Entity) -> AnalyteValue | None:
         """None, unless the test is listed and the result is a number that it can have."""
         value = result.value or {}
         if value.get("amount") is None:

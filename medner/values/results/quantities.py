@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from medner.text.tokens import Gap, Tokens
 from medner.values.numbers import plain, possible_numbers
-from medner.values.results.vocabulary import Vocabulary
+from medner.values.results.vocabulary import ResultVocabulary
 
 _LONGEST_NUMBER = 9  # tokens
 _HUNDREDS = re.compile(r"\d00")  # after a space, as in "16 500"
@@ -27,7 +27,7 @@ class Quantity(NamedTuple):
 class Quantities:
     """The quantities of one text."""
 
-    def __init__(self, words: Vocabulary, tokens: Tokens) -> None:
+    def __init__(self, words: ResultVocabulary, tokens: Tokens) -> None:
         self._words, self._tokens, self._keys = words, tokens, tokens.keys
 
     def key(self, i: int) -> str:

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from medner.text.phrase_table import PhraseTable
 from medner.text.tokens import Gap, Tokens
-from medner.values.results.analytes import Catalogue, Fit, Name, Needs, Reading
+from medner.values.results.analytes import AnalyteValue, Catalogue, Fit, Name, Needs
 from medner.values.results.judging import Judge, Verdict
 from medner.values.results.quantities import Quantities, Quantity
 from medner.values.results.specimens import Specimens
-from medner.values.results.vocabulary import Vocabulary
+from medner.values.results.vocabulary import ResultVocabulary
 
 _MOST_LINKS = 12  # phrases between a name and its value
 _MOST_IN_A_ROW = 8  # values of one test, or tests that share a row of values
@@ -35,7 +35,7 @@ class WrittenValue(NamedTuple):
     role: Role
 
 
-class Named(NamedTuple):
+class TestName(NamedTuple):
     """The tokens of a test's name, and whose name it can be."""
 
     first: int
@@ -47,14 +47,14 @@ class Named(NamedTuple):
 class Result:
     """A test's name with its values. `reference` is the tokens of a reference range after them."""
 
-    named: Named
+    named: TestName
     verdict: Verdict
     values: list[WrittenValue]
     stop: int
     references: list[tuple[int, int]] = field(default_factory=list)
 
     @property
-    def reading(self) -> Reading:
+    def reading(self) -> AnalyteValue:
         return self.verdict.reading
 
 
@@ -65,7 +65,7 @@ class Reader:
         self,
         catalogue: Catalogue,
         names: PhraseTable[list[Name]],
-        words: Vocabulary,
+        words: ResultVocabulary,
         tokens: Tokens,
         dates: Mapping[int, int],
     ) -> None:
@@ -87,14 +87,14 @@ class Reader:
                     break
         return _in_company(found)
 
-    def _names_at(self, first: int) -> Iterator[Named]:
+    def _names_at(self, first: int) -> Iterator[TestName]:
         text = self._text
         for stop, names in self._names.all_after(self._keys, first):
             cuts_a_number = text.is_digits(stop - 1) and (text.number(stop - 1) or (stop,))[0] > stop
             if not cuts_a_number and max(self._tokens.gaps[first + 1 : stop], default=0) < Gap.LINE:
-                yield Named(first, stop, names)
+                yield TestName(first, stop, names)
 
-    def _read(self, named: Named) -> list[Result]:
+    def _read(self, named: TestName) -> list[Result]:
         if self._is_a_grade(named) or self._is_part_of_something_else(named):
             return []
         if shared := self._sharing_a_row(named):
@@ -103,14 +103,14 @@ class Reader:
         result = before if before and (not after or self._is_the_next_tests(after)) else after
         return [result] if result else []
 
-    def _is_a_grade(self, named: Named) -> bool:
+    def _is_a_grade(self, named: TestName) -> bool:
         """A letter with one figure joined to it is a level or a stage: "L1", "G4", "M1"."""
         text, stop = self._text, named.stop
         is_a_letter = stop - named.first == 1 and len(text.key(named.first)) == 1
         has_one_figure = len(text.key(stop)) == 1 and (text.number(stop) or (0,))[0] == stop + 1
         return is_a_letter and text.gap(stop) == Gap.NONE and has_one_figure
 
-    def _is_part_of_something_else(self, named: Named) -> bool:
+    def _is_part_of_something_else(self, named: TestName) -> bool:
         """Such as the weight in "weight loss of", the divisor of a ratio, or the unit in "500 mg"."""
         first, text = named.first, self._text
         if first == self._taken or text.gap(first) >= Gap.SENTENCE:
@@ -121,11 +121,11 @@ class Reader:
             return True
         return self._words.names_something_else(self._keys, first, named.stop)
 
-    def _verdict(self, named: Named, quantity: Quantity, specimen: tuple[str, str] | None = None) -> Verdict | None:
+    def _verdict(self, named: TestName, quantity: Quantity, specimen: tuple[str, str] | None = None) -> Verdict | None:
         spelling = "".join(self._tokens.words[named.first : named.stop])
         return self._judge(named.names, spelling, quantity, specimen or self._specimens.at(named.first))
 
-    def _with_value_after(self, named: Named) -> Result | None:
+    def _with_value_after(self, named: TestName) -> Result | None:
         i, unit, specimen = self._past_links(named)
         quantity = self._quantity(i, unit)
         if not quantity or not (verdict := self._verdict(named, quantity, specimen)):
@@ -139,7 +139,7 @@ class Reader:
         quantity = self._text.at(i)
         return quantity._replace(unit=quantity.unit or unit) if quantity else None
 
-    def _past_links(self, named: Named) -> tuple[int, str | None, tuple[str, str] | None]:
+    def _past_links(self, named: TestName) -> tuple[int, str | None, tuple[str, str] | None]:
         """Where the value should start, with any unit and specimen that are named on the way to it."""
         text, keys = self._text, self._keys
         i, unit, specimen = named.stop, None, None
@@ -159,7 +159,7 @@ class Reader:
             i = step
         return i, unit, specimen
 
-    def _goes_on_at(self, named: Named, i: int) -> bool:
+    def _goes_on_at(self, named: TestName, i: int) -> bool:
         """Whether a value on the next line is this name's, as in a table with one cell a line."""
         text = self._text
         if text.gap(i) == Gap.SENTENCE:
@@ -194,7 +194,7 @@ class Reader:
     def _is_sign(self, i: int) -> bool:
         return self._text.key(i) in ("-", ".") and self._text.number(i) is not None
 
-    def _role(self, named: Named, quantity: Quantity) -> Role:
+    def _role(self, named: TestName, quantity: Quantity) -> Role:
         words, lead = self._words, self._lead(named.first)
         within = range(named.stop, quantity.first)
         if self._has(words.goals, lead) or self._has(words.goals, within):
@@ -239,7 +239,7 @@ class Reader:
     def _take(self, result: Result, i: int, role: Role) -> bool:
         """The value that a word such as "previous" leads to."""
         i = self._words.later.skip(self._keys, i)
-        quantity = self._quantity(self._past_links(Named(i, i, []))[0])
+        quantity = self._quantity(self._past_links(TestName(i, i, []))[0])
         if not quantity or not self._suits(result, quantity):
             return False
         result.values.append(WrittenValue(quantity, Role.WISHED if result.values[0].role is Role.WISHED else role))
@@ -284,7 +284,7 @@ class Reader:
         result.stop = quantity.stop
         return True
 
-    def _with_value_before(self, named: Named) -> Result | None:
+    def _with_value_before(self, named: TestName) -> Result | None:
         """As in "12.000 leucocitos" and "un 35% de fracción de eyección"."""
         text = self._text
         joiner = self._words.joiners.before(self._keys, named.first)
@@ -322,7 +322,7 @@ class Reader:
             result = next_result
         return False
 
-    def _sharing_a_row(self, first: Named) -> list[Result]:
+    def _sharing_a_row(self, first: TestName) -> list[Result]:
         """As in "GOT/GPT 45/60" and "urea y creatinina de 80 y 2,1"."""
         row = [first]
         while len(row) < _MOST_IN_A_ROW and (step := self._past_separator(row[-1].stop)):

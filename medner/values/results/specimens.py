@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from medner.text.tokens import Gap, Tokens, heading_length
 from medner.values.results.judging import BLOOD, Verdict
-from medner.values.results.vocabulary import Vocabulary
+from medner.values.results.vocabulary import ResultVocabulary
 
 _LONGEST_SCOPE = 400  # tokens
 _LONGEST_LEAD = 5  # tokens between a specimen and the colon or verb that opens its results
 
 
-class Scope(NamedTuple):
+class SpecimenScope(NamedTuple):
     first: int
     stop: int
     kind: str
@@ -22,9 +22,9 @@ class Scope(NamedTuple):
 class Specimens:
     """A specimen that opens a list of results holds to the end of its sentence; as a heading, to the next one."""
 
-    def __init__(self, words: Vocabulary, tokens: Tokens) -> None:
+    def __init__(self, words: ResultVocabulary, tokens: Tokens) -> None:
         self._words, self._tokens = words, tokens
-        self._ended: set[Scope] = set()
+        self._ended: set[SpecimenScope] = set()
 
     def at(self, i: int) -> tuple[str, str] | None:
         """The kind of specimen at a token, and the words that name it."""
@@ -39,7 +39,7 @@ class Specimens:
         if scope and scope.kind not in BLOOD and not belongs:
             self._ended.add(scope)
 
-    def _scope(self, i: int) -> Scope | None:
+    def _scope(self, i: int) -> SpecimenScope | None:
         place = bisect_left(self._places, i) - 1
         scope = self._opened(self._places[place]) if place >= 0 else None
         return scope if scope and i < scope.stop and scope not in self._ended else None
@@ -68,7 +68,7 @@ class Specimens:
         words = [key for key in rest[: rest.index(":")] if not (key.isdigit() or key in "/-()")] if ":" in rest else []
         return rest if len(words) <= 2 and not {",", ".", ";"} & set(words) else []
 
-    def _opened(self, first: int) -> Scope | None:
+    def _opened(self, first: int) -> SpecimenScope | None:
         tokens = self._tokens
         found = self._words.specimens.after(tokens.keys, first)
         if found is None:
@@ -80,7 +80,7 @@ class Specimens:
             ends = (i for i in range(body + 1, limit) if self._starts_a_block(i))
         else:
             ends = (i for i in range(body, limit) if tokens.gaps[i] >= Gap.SENTENCE or tokens.keys[i] == ")")
-        return Scope(first, next(ends, limit), kind, " ".join(tokens.words[first:stop]))
+        return SpecimenScope(first, next(ends, limit), kind, " ".join(tokens.words[first:stop]))
 
     def _starts_a_block(self, i: int) -> bool:
         tokens = self._tokens

@@ -15,7 +15,7 @@ from medner.values.results.analytes import Needs, catalogue
 from medner.values.results.measured import RESULT, Interpreter, measured
 from medner.values.results.quantities import Quantities, Quantity
 from medner.values.results.reader import Reader, Result, Role
-from medner.values.results.vocabulary import Vocabulary
+from medner.values.results.vocabulary import ResultVocabulary
 
 _TEST_LABELS = ("PROC", "PHYS", "Observation")
 _ATTRIBUTES = {Role.EARLIER: ("Status", "History_of"), Role.WISHED: ("Assertion", "Hypothetical")}
@@ -34,7 +34,7 @@ class Results:
     [('hemoglobin', 12.3), ('hematocrit', 37), ('leukocytes', 12000)]
     """
 
-    def __init__(self, book: RuleBook, words: Vocabulary) -> None:
+    def __init__(self, book: RuleBook, words: ResultVocabulary) -> None:
         self._catalogue, self._words = catalogue(book.lang), words
         self._names = PhraseTable(self._catalogue.names)
 
@@ -163,7 +163,7 @@ class SoleOwners:
     [('Sodio', '140'), ('potasio', '4,1')]
     """
 
-    def __init__(self, book: RuleBook, words: Vocabulary) -> None:
+    def __init__(self, book: RuleBook, words: ResultVocabulary) -> None:
         self._words, self._interpreter = words, Interpreter(book)
 
     def __call__(self, draft: Draft) -> None:
@@ -232,7 +232,7 @@ class ResultValues:
     [{'amount': 12500, 'unit': None}]
     """
 
-    def __init__(self, book: RuleBook, words: Vocabulary) -> None:
+    def __init__(self, book: RuleBook, words: ResultVocabulary) -> None:
         self._words, self._interpreter = words, Interpreter(book)
 
     def __call__(self, draft: Draft) -> None:

@@ -8,7 +8,7 @@ from medner.text.keys import phrase_key
 from medner.text.phrase_table import PhraseTable
 
 
-class Vocabulary:
+class ResultVocabulary:
     def __init__(self, book: RuleBook) -> None:
         self.decimal_mark = book.parts.get("decimal_mark", ".")
         self.units: PhraseTable[str] = worded(book, "count", "measure", "quantity", "result_unit")

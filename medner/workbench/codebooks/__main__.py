@@ -24,13 +24,13 @@ from medner.coding.codebook.snomed import WideSearch
 from medner.coding.codebook.systems import ICD10CM, ICD10PCS, SNOMEDCT
 from medner.coding.codebook.terms import Terms
 from medner.coding.codebook.usage import Usage
-from medner.coding.codebook.vectors import Source, Vector, Vectors
+from medner.coding.codebook.vectors import TermOrigin, Vector, Vectors
 from medner.coding.linking.dense import GramEncoder
 from medner.coding.terminology.library import DEFAULT
-from medner.coding.terminology.store import Hit
+from medner.coding.terminology.store import StoredTerm
 from medner.pipeline.lexicons import open_lexicons, shelf
 from medner.workbench.codebooks import sources
-from medner.workbench.codebooks.fitting import Example, Question, examples, fit, wide_examples
+from medner.workbench.codebooks.fitting import CodedMention, Example, examples, fit, wide_examples
 from medner.workbench.codebooks.learning import Classification, borrowed, snomed_vectors
 from medner.workbench.codebooks.sources import Coded
 from medner.workbench.codebooks.tables import write_steps
@@ -78,7 +78,7 @@ class Maker:
         return list(sources.ontology_terms(self.data, SNOMEDCT, "en")) if self.lang != "en" else []
 
     @cached_property
-    def _lexicon_terms(self) -> list[Hit]:
+    def _lexicon_terms(self) -> list[StoredTerm]:
         [store] = open_lexicons(self.lang, [DEFAULT])
         return store.with_keys(store.keys())
 
@@ -95,7 +95,7 @@ class Maker:
         classification = self.classifications[system]
         learned = classification.mined(mentions) + classification.described
         written = [
-            Vector(wording.classified(item.stems), item.code, Source.LISTED) for item in self.listed(system, fold)
+            Vector(wording.classified(item.stems), item.code, TermOrigin.LISTED) for item in self.listed(system, fold)
         ]
         maps = sources.distemist_icd10(self.data) if system == ICD10CM else {}
         return [*learned, *classification.bridged(linked, learned + written, maps)]
@@ -141,15 +141,17 @@ class Maker:
     def book(self, system: str, fold: int) -> Codebook:
         return Codebook(system, self.terms(system, fold), _NO_RANKER, self.classifications[system].refinement)
 
-    def questions(self, system: str, fold: int) -> Iterator[Question]:
+    def questions(self, system: str, fold: int) -> Iterator[CodedMention]:
         held_out = [m for m in self.coded if m.system == system and _fold(m.document) == fold]
         if system == SNOMEDCT:
-            yield from (Question(m.text, {m.code}) for m in held_out)
+            yield from (CodedMention(m.text, {m.code}) for m in held_out)
             return
         yield from self._marked_mentions(system, held_out)
-        yield from (Question(item.term, {item.code}) for item in self.shelf.listed(system) if _is_held_out(item, fold))
+        yield from (
+            CodedMention(item.term, {item.code}) for item in self.shelf.listed(system) if _is_held_out(item, fold)
+        )
 
-    def _marked_mentions(self, system: str, evidence: Sequence[Coded]) -> Iterator[Question]:
+    def _marked_mentions(self, system: str, evidence: Sequence[Coded]) -> Iterator[CodedMention]:
         """The same cases' mentions as other annotators marked them, which is how a model finds them.
 
         Coders passed over many true findings, but a procedure without evidence mostly has no code.
@@ -161,7 +163,7 @@ class Maker:
             for document, _, ((start, end), *_), text, _ in sources.brat(self.data, corpus, "train"):
                 if document in by_document:
                     near = [c for c in by_document[document] if any(a < end and start < b for a, b in c.spans)]
-                    yield Question(text, _outermost(near), system == ICD10CM and not near)
+                    yield CodedMention(text, _outermost(near), system == ICD10CM and not near)
 
     def examples(self, system: str) -> list[Example]:
         return [e for fold in range(_FOLDS) for e in examples(self.book(system, fold), self.questions(system, fold))]

@@ -18,13 +18,13 @@ Example = tuple[list[float], tuple[bool, bool]]
 _HIDDEN, _EPOCHS = 24, 30
 
 
-class Question(NamedTuple):
+class CodedMention(NamedTuple):
     mention: str
     right: set[str]
     may_be_coded: bool = False  # coders passed over it, so only a term that says more is known to be wrong
 
 
-def examples(book: Codebook, questions: Iterable[Question]) -> Iterator[Example]:
+def examples(book: Codebook, questions: Iterable[CodedMention]) -> Iterator[Example]:
     """Each candidate's features, and whether its code and its category are right."""
     for text, right, may_be_coded in questions:
         stems = book.wording.stems(text)
@@ -38,7 +38,7 @@ def examples(book: Codebook, questions: Iterable[Question]) -> Iterator[Example]
                 yield features, (code in right, code[:CATEGORY] in categories)
 
 
-def wide_examples(search: WideSearch, wording: Wording, questions: Iterable[Question]) -> Iterator[Example]:
+def wide_examples(search: WideSearch, wording: Wording, questions: Iterable[CodedMention]) -> Iterator[Example]:
     """SNOMED CT has no categories, so both answers are the same."""
     for text, right, _ in questions:
         for term, features in search.described(wording.stems(text)):

@@ -10,7 +10,7 @@ from medner.coding.codebook.lists import Listed
 from medner.coding.codebook.refinement import OPEN, Refinement
 from medner.coding.codebook.settings import ICD10
 from medner.coding.codebook.systems import ICD10CM, ICD10PCS
-from medner.coding.codebook.vectors import Source, Vector
+from medner.coding.codebook.vectors import TermOrigin, Vector
 from medner.coding.codebook.wording import Stems, Wording
 from medner.workbench.codebooks import sources, tables
 from medner.workbench.codebooks.sources import Coded
@@ -66,7 +66,7 @@ class Classification:
             terms += sources.inclusion_terms(self.data) if self.lang == "en" else []
             finals = [(final, term) for code, term in terms if (final := self.final(code))]
             found += [(code, tables.title_stems(term, self.wording)) for code, term in finals]
-        vectors = (Vector(*self._unsided(tuple(sorted(stems)), code), Source.TERMINOLOGY) for code, stems in found)
+        vectors = (Vector(*self._unsided(tuple(sorted(stems)), code), TermOrigin.TERMINOLOGY) for code, stems in found)
         return [vector for vector in dict.fromkeys(vectors) if 0 < len(vector.stems) <= _MOST_STEMS]
 
     def _is_searched(self, code: str) -> bool:
@@ -103,7 +103,9 @@ class Classification:
 
     def bridged(self, linked: Sequence[Coded], known: Sequence[Vector], maps: dict[str, str]) -> Iterator[Vector]:
         """Mentions with one SNOMED CT id are synonyms, so a code that is known for some of them is the others' too."""
-        codes = {frozenset(v.stems): v.code for v in sorted(known, key=lambda v: (v.source == Source.LISTED, v.uses))}
+        codes = {
+            frozenset(v.stems): v.code for v in sorted(known, key=lambda v: (v.source == TermOrigin.LISTED, v.uses))
+        }
         synonyms: defaultdict[str, dict[Stems, None]] = defaultdict(dict)
         for mention in linked:
             if mention.exact and mention.code.isdigit() and mention.procedure == (self.system == ICD10PCS):
@@ -112,7 +114,7 @@ class Classification:
             votes = Counter(codes[key] for key in map(frozenset, names) if key in codes)
             if code := votes.most_common(1)[0][0] if votes else self.final(maps.get(concept, "")):
                 new = (stems for stems in names if 0 < len(stems) <= _MOST_STEMS and frozenset(stems) not in codes)
-                vectors = (Vector(tuple(sorted(stems)), code, Source.BRIDGED) for stems in new)
+                vectors = (Vector(tuple(sorted(stems)), code, TermOrigin.BRIDGED) for stems in new)
                 yield from filter(self._stands_alone, vectors)
 
 
@@ -128,7 +130,7 @@ def _counted(uses: Iterable[tuple[Coded, Stems, str]]) -> Iterator[Vector]:
             spellings = Counter(_plain(m.text) for m in mentions if len(m.spans) < 2 and m.exact)
             name = spellings.most_common(1)[0][0] if spellings else ""
             documents = len({mention.document for mention in mentions})
-            yield Vector(key, code, Source.CORPUS, name, documents, len(having[key]), mentions[0].procedure)
+            yield Vector(key, code, TermOrigin.CORPUS, name, documents, len(having[key]), mentions[0].procedure)
 
 
 def _plain(text: str) -> str:
@@ -147,7 +149,7 @@ def snomed_vectors(
     `lists` has the written procedures under True, and the problems under False.
     """
     mined = list(_counted((m, wording.stems(m.text), m.code) for m in linked if m.code.isdigit()))
-    named = (Vector(tuple(sorted(wording.stems(term))), code, Source.TERMINOLOGY) for code, term in ontology)
+    named = (Vector(tuple(sorted(wording.stems(term))), code, TermOrigin.TERMINOLOGY) for code, term in ontology)
     vectors = mined + [vector for vector in dict.fromkeys(named) if 0 < len(vector.stems) <= _MOST_STEMS]
     known = {(v.stems, v.procedure): v.code for v in sorted(vectors, key=lambda vector: vector.uses)}
     names = {v.code: v.name for v in sorted(mined, key=lambda v: (v.uses, -len(v.name))) if v.name}
@@ -158,7 +160,7 @@ def snomed_vectors(
             if key and (code := known.get((tuple(sorted(wording.stems(item.name))), procedure))):
                 listed_names.setdefault(code, item.name)
                 if (key, procedure) not in known:
-                    vectors.append(Vector(key, code, Source.BRIDGED, procedure=procedure))
+                    vectors.append(Vector(key, code, TermOrigin.BRIDGED, procedure=procedure))
     names |= listed_names
     return [vector._replace(name=names.get(vector.code, "")) for vector in dict.fromkeys(vectors)]
 
@@ -167,4 +169,6 @@ def borrowed(foreign: Iterable[tuple[str, str]], own: Iterable[Vector], wording:
     """Another language's short names of the concepts that have none in this one. The encoder finds the cognates."""
     named = {vector.code for vector in own}
     read = ((tuple(sorted(wording.stems(term))), code) for code, term in foreign if code not in named)
-    return [Vector(stems, code, Source.BRIDGED) for stems, code in dict.fromkeys(read) if 0 < len(stems) <= _SHORT_NAME]
+    return [
+        Vector(stems, code, TermOrigin.BRIDGED) for stems, code in dict.fromkeys(read) if 0 < len(stems) <= _SHORT_NAME
+    ]

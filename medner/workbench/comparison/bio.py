@@ -30,7 +30,7 @@ from medner.workbench.training.corpora import load_corpus
 from medner.workbench.training.loop import Steps, optimise, set_dropout
 from medner.workbench.training.objective import half_precision
 from medner.workbench.training.recipe import MAIN, Recipe
-from medner.workbench.training.schedule import Passage, Schedule
+from medner.workbench.training.schedule import Schedule, ScheduledWindow
 from medner.workbench.training.starting import starting_network
 
 _NO_HINTS: PhraseMatcher[Hints] = PhraseMatcher({})
@@ -100,7 +100,7 @@ def train_classifier(
         spans = list(zip(tokens.starts, tokens.ends, strict=True))
         return [number[tag] for tag, _ in tagged(spans, corpus.documents[document].entities)]
 
-    def make(passages: Sequence[Passage], chance: random.Random) -> list[Tensor]:
+    def make(passages: Sequence[ScheduledWindow], chance: random.Random) -> list[Tensor]:
         wanted = [tag for _, document, window in passages for tag in answers(document)[window.first : window.stop]]
         inputs = [_features(featurize, corpus.tokens[document], window) for _, document, window in passages]
         return [*span_batch(inputs), torch.tensor(wanted)]

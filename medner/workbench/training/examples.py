@@ -23,12 +23,12 @@ from medner.recognition.neural.features import (
     link_input,
 )
 from medner.recognition.neural.scheme import Scheme
-from medner.recognition.neural.windows import Words, cut
+from medner.recognition.neural.windows import WindowWords, cut
 from medner.text.phrases import PhraseMatcher
 from medner.workbench.training.corpora import Corpus
 from medner.workbench.training.gazetteer import Gazetteers, fold_of
 from medner.workbench.training.labelling import marks_of
-from medner.workbench.training.schedule import Passage
+from medner.workbench.training.schedule import ScheduledWindow
 from medner.workbench.training.variation import Places, Swapper, places_in, roughen
 
 Flags = NDArray[np.bool_]
@@ -84,7 +84,7 @@ class BatchMaker:
         self._labels_known = [np.array([[label in own.labels for label in scheme.labels]]) for own in marks]
         self._relations_known = [np.array([name in own.relations for name in scheme.relations], bool) for own in marks]
 
-    def __call__(self, passages: Sequence[Passage], chance: random.Random) -> Batch:
+    def __call__(self, passages: Sequence[ScheduledWindow], chance: random.Random) -> Batch:
         texts, spans, links, answers = zip(*(self._example(passage, chance) for passage in passages), strict=True)
         before = np.cumsum([0, *(item.spans.shape[1] for item in spans)])
         for item, candidates in zip(answers, before, strict=False):
@@ -97,7 +97,9 @@ class BatchMaker:
             self._teacher(texts, links) if self._teacher else None,
         )
 
-    def _example(self, passage: Passage, chance: random.Random) -> tuple[Words, SpanInput, LinkInput, Answers]:
+    def _example(
+        self, passage: ScheduledWindow, chance: random.Random
+    ) -> tuple[WindowWords, SpanInput, LinkInput, Answers]:
         corpus, scheme = self._corpora[passage.corpus], self._scheme
         source, doc, tokens = corpus.source, corpus.documents[passage.document], corpus.tokens[passage.document]
         text, places = cut(tokens, passage.window.first, passage.window.stop), places_in(doc, tokens, passage.window)
@@ -165,7 +167,7 @@ class _TeachersView:
         self._labels = len(scheme.labels)
         self._numbers = np.array([scheme.label_numbers[x] if x in scheme.linked else -1 for x in student.labels])
 
-    def __call__(self, texts: Sequence[Words], links: Sequence[LinkInput]) -> Lesson:
+    def __call__(self, texts: Sequence[WindowWords], links: Sequence[LinkInput]) -> Lesson:
         spans = [self._featurize(*text, self._gazetteer) for text in texts]
         own, pairs = [], []
         for text, link in zip(texts, links, strict=True):

@@ -14,7 +14,7 @@ from torch.utils._pytree import tree_map_only
 from torch.utils.data import DataLoader, Dataset
 
 from medner.workbench.training.recipe import Recipe
-from medner.workbench.training.schedule import Passage, Schedule
+from medner.workbench.training.schedule import Schedule, ScheduledWindow
 
 _WARM_UP = 0.05
 _CHECKPOINT_SECONDS = 180
@@ -29,7 +29,7 @@ class Steps(Dataset[Any]):
     """Each step's batch. Seeding each step makes a resumed run equal to an unbroken one."""
 
     schedule: Schedule
-    make: Callable[[Sequence[Passage], random.Random], Any]
+    make: Callable[[Sequence[ScheduledWindow], random.Random], Any]
     seed: int
 
     def __getitem__(self, step: int) -> Any:

@@ -15,14 +15,14 @@ from medner.recognition.neural.windows import cut
 from medner.text.phrases import PhraseMatcher
 from medner.workbench.training.corpora import Corpus
 from medner.workbench.training.objective import half_precision
-from medner.workbench.training.schedule import Passage
+from medner.workbench.training.schedule import ScheduledWindow
 
 _MASKED = 0.2
 _LEFT_SHOWING = 0.1  # of the masked words, so that every state must stand for its own word too
 
 
 def masked_batch(
-    corpora: Sequence[Corpus], featurize: Featurizer, passages: Sequence[Passage], chance: random.Random
+    corpora: Sequence[Corpus], featurize: Featurizer, passages: Sequence[ScheduledWindow], chance: random.Random
 ) -> list[Tensor]:
     """The encoder's arguments, the places of whole masked words' pieces, and those pieces."""
     no_hints: PhraseMatcher[Hints] = PhraseMatcher({})  # a hint would give the word away

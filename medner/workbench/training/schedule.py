@@ -14,7 +14,7 @@ _SIZE_SHARES = (1 / 6, 1 / 6, 1 / 6, 1 / 2)
 _BATCHES_SORTED_TOGETHER = 60
 
 
-class Passage(NamedTuple):
+class ScheduledWindow(NamedTuple):
     corpus: int
     document: int
     window: Window
@@ -26,14 +26,14 @@ class Schedule:
     def __init__(self, corpora: Sequence[Corpus], batch_tokens: int, seed: int) -> None:
         self.batch_tokens = batch_tokens
         chance = np.random.default_rng(seed)
-        self._passages: list[Passage] = []
+        self._passages: list[ScheduledWindow] = []
         ways, lengths, chosen, times = [], [], [], []
         for number, corpus in enumerate(corpora):
             start, passes = len(self._passages), corpus.source.passes
             for document, tokens in enumerate(corpus.tokens):
                 for way, size in enumerate(_SIZES):
                     for window in windows(tokens, size):
-                        self._passages.append(Passage(number, document, window))
+                        self._passages.append(ScheduledWindow(number, document, window))
                         ways.append((document, way))
                         # Characters tell the number of pieces, and so the padding, better than tokens alone.
                         first, last = tokens.offsets(window.first, window.stop)
@@ -55,7 +55,7 @@ class Schedule:
     def __len__(self) -> int:
         return len(self._batches)
 
-    def __getitem__(self, step: int) -> list[Passage]:
+    def __getitem__(self, step: int) -> list[ScheduledWindow]:
         return [self._passages[number] for number in self._batches[step]]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from medner.document import Document, Entity
 from medner.labels import CUE_LABELS
-from medner.recognition.neural.windows import LONGEST, Window, Words
+from medner.recognition.neural.windows import LONGEST, Window, WindowWords
 from medner.text.tokens import Gap, Segmenter, Tokens
 from medner.workbench.training.corpora import Corpus
 
@@ -25,7 +25,7 @@ def places_in(doc: Document, tokens: Tokens, window: Window) -> Places:
     return {entity: (a - window.first, b - window.first) for entity, (a, b) in ranges.items() if a < b}
 
 
-def roughen(text: Words, chance: random.Random) -> Words:
+def roughen(text: WindowWords, chance: random.Random) -> WindowWords:
     """Capitals, lower case, a lost ñ, typing slips and hard wraps. No token is added or removed."""
     words, keys, gaps = text
     style = chance.random()
@@ -37,7 +37,7 @@ def roughen(text: Words, chance: random.Random) -> Words:
         keys = [_slip(key, chance) if len(key) > 5 and key.isalpha() and chance.random() < 0.1 else key for key in keys]
     if chance.random() < 0.1:
         gaps = [Gap.WRAP if gap == Gap.SPACE and chance.random() < 0.1 else gap for gap in gaps]
-    return Words(words, keys, gaps)
+    return WindowWords(words, keys, gaps)
 
 
 def _slip(key: str, chance: random.Random) -> str:
@@ -61,7 +61,7 @@ class Swapper:
         shared = [self._by_label(everywhere), self._by_label(listed)]
         self._pools = [[self._by_label(own), *shared] for own in spellings]
 
-    def _by_label(self, mentions: set[tuple[str, str]]) -> dict[str, list[Words]]:
+    def _by_label(self, mentions: set[tuple[str, str]]) -> dict[str, list[WindowWords]]:
         pool = defaultdict(list)
         for label, text in sorted(mentions):
             if label not in CUE_LABELS and 0 < len(self._words[text].words) <= _LONGEST_SWAP:
@@ -69,8 +69,8 @@ class Swapper:
         return pool
 
     def __call__(
-        self, corpus: int, text: Words, places: Places, chance: random.Random
-    ) -> tuple[Words, Places, set[Entity]]:
+        self, corpus: int, text: WindowWords, places: Places, chance: random.Random
+    ) -> tuple[WindowWords, Places, set[Entity]]:
         """The new text, its entities, and those whose words have changed.
 
         Entities around a swapped one stretch with it; those inside it, or across its edge, are gone.
@@ -87,7 +87,7 @@ class Swapper:
             growth = len(new.words) - (stop - first)
             if len(text.words) + growth > LONGEST:
                 continue
-            text = Words(
+            text = WindowWords(
                 text.words[:first] + new.words + text.words[stop:],
                 text.keys[:first] + new.keys + text.keys[stop:],
                 text.gaps[: first + 1] + new.gaps[1:] + text.gaps[stop:],
@@ -101,5 +101,5 @@ class Swapper:
         return text, places, changed
 
 
-def _plain(tokens: Tokens) -> Words:
-    return Words(tokens.words, tokens.keys, [min(gap, Gap.SPACE.value) for gap in tokens.gaps])
+def _plain(tokens: Tokens) -> WindowWords:
+    return WindowWords(tokens.words, tokens.keys, [min(gap, Gap.SPACE.value) for gap in tokens.gaps])
