@@ -15,6 +15,7 @@ _REACH = 8  # tokens either side of a wound, for the words that say how it is
 # The model's score that a mention needs where no list knows it. Without a word for something wrong, about half of
 # those that score less are normal findings or short forms.
 _SURE_ENOUGH, _SURE_WITHOUT_A_TELLING_WORD = 0.5, 0.85
+_CERTAIN = 1.0  # the score of a user's own term, and of what a reviewer marked
 _LISTED, _NEARLY_LISTED = 0.95, 0.8  # the score of a code whose term is the mention, or most of it
 
 
@@ -82,6 +83,8 @@ class Problems:
             return False
         if self._needs_a_code(keys) and not codes:
             return True
+        if entity.score == _CERTAIN:
+            return False
         others = [key for key in keys if not self._is_normal(key)]
         if not self._knows_abnormal or any(map(self._is_abnormal, others)):
             return entity.score < _SURE_ENOUGH and not entity.concepts

@@ -80,7 +80,9 @@ class _Merger:
             return
         same = [other for other in near if other.fragments == entity.fragments]
         self._vouched.update([entity, *same])
-        if any(entity.label in (other.label, "") for other in same):
+        if confirmed := [other for other in same if entity.label in (other.label, "")]:
+            for other in confirmed:
+                other.score = max(other.score, entity.score)
             return
         entity.label = entity.label or UNLABELLED_TERM
         # A longer entity may hold the term; a part of the term with the same label is the term misread.

@@ -1,6 +1,6 @@
 import pytest
 
-from medner import annotate
+from medner import annotate, load
 from medner.pipeline.lexicons import shelf
 
 
@@ -103,3 +103,13 @@ def test_a_code_before_its_words_is_no_second_problem():
 def test_a_number_alone_gives_no_code(mention):
     concept = shelf("es").book("ICD10CM")(mention)
     assert concept is None or concept.code.startswith(("K", "M26"))
+
+
+def test_a_users_term_is_a_problem_even_if_it_sounds_normal(tmp_path):
+    terms = tmp_path / "terms.tsv"
+    terms.write_text("term\tlabel\nrodilla caliente\tDISO\n", encoding="utf-8")
+    pipeline = load(lexicons=terms)
+    doc = pipeline("Presenta rodilla caliente.")
+    assert [row["problem"] for row in doc.records["problems"]] == ["rodilla caliente"]
+    pipeline.revise(doc)
+    assert [row["problem"] for row in doc.records["problems"]] == ["rodilla caliente"]
