@@ -32,7 +32,7 @@ _CSV_COLUMNS = table_columns(TABLES, (), False)
 _STORED = (DOCUMENTS, "entities", "concepts", "medications")
 _WITHOUT_CODES = ("0.1.0", "0.2.0")  # releases
 _SQL_TYPES = {int: "BIGINT", float: "DOUBLE", bool: "BOOLEAN"}
-_MEMORY = "1200MB"  # what does not fit is sorted and joined on disk
+_MEMORY = "1500MB"  # what does not fit is sorted and joined on disk
 _AGAIN = "run medner batch again with --format parquet"
 _MACROS = r"""
 CREATE MACRO folded(words) AS lower(strip_accents(words));

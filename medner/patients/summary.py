@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import pandas
 
 # The lists that are kept in memory are narrow: they have only the `spot` of a row's evidence, by which each view
-# fetches the rest from the run's files.
+# fetches the rest from the run's files. A query with three large joins at once runs out of memory.
 _PROBLEMS = f"""
 CREATE VIEW problem_statements AS
 SELECT problems.*, patient, note_date, opening + place(entity) AS spot,
@@ -77,13 +77,17 @@ SELECT patient, substance, atc, first_date, coalesce(ending_date, last_date) AS 
     WHEN taken IS NULL THEN 'past' WHEN is_over THEN 'finished' ELSE 'current' END AS state
 FROM counted LEFT JOIN ended USING (taken) LEFT JOIN finished USING (taken);
 
+CREATE TABLE regimens AS
+SELECT spot AS dosed, regimen, daily_dose, daily_unit, note_date AS regimen_date
+FROM drug_mentions SEMI JOIN (SELECT dosed AS spot FROM drug_lists) USING (spot);
+
+CREATE OR REPLACE TABLE drug_lists AS FROM drug_lists LEFT JOIN regimens USING (dosed);
+DROP TABLE regimens;
+
 CREATE VIEW patient_medications AS
 SELECT patient, substance AS drug, atc, state, regimen, daily_dose, daily_unit, regimen_date, first_date, last_date,
     spot, {EVIDENCE}
-FROM (SELECT spot, {EVIDENCE} FROM drug_mentions) JOIN (
-    FROM (SELECT spot AS dosed, regimen, daily_dose, daily_unit, note_date AS regimen_date FROM drug_mentions)
-    RIGHT JOIN drug_lists USING (dosed)
-) USING (spot)
+FROM (SELECT spot, {EVIDENCE} FROM drug_mentions) JOIN drug_lists USING (spot)
 """
 # An allergy that one note affirms stays on the list, whatever the others say.
 _ALLERGIES = f"""
