@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from medner.coding.codebook.reading import Reading
 from medner.coding.codebook.settings import ICD10
-from medner.coding.codebook.terms import Term, Terms
+from medner.coding.codebook.terms import CodedTerm, Terms
 from medner.text.keys import names_something
 
 _FEWEST_OF_AN_ORGAN = 20  # terms
@@ -24,7 +24,7 @@ class Admission:
         self._places = self._wording.beside - self._wording.modifiers | self._wording.sides
         self.is_a_name = lru_cache(maxsize=1 << 15)(self._is_a_name)
 
-    def __call__(self, mention: Reading, term: Term) -> bool:
+    def __call__(self, mention: Reading, term: CodedTerm) -> bool:
         if not self.is_a_name(term.stems):
             return False
         if self._wording.is_only_alone(term.stems) and not term.stems >= mention.first_clause:
@@ -42,13 +42,13 @@ class Admission:
         wording = self._wording
         return any(map(names_something, stems - self._places)) and not stems - wording.modifiers <= wording.vague
 
-    def _may_say_less(self, mention: Reading, term: Term) -> bool:
+    def _may_say_less(self, mention: Reading, term: CodedTerm) -> bool:
         """A list may give any "dolor" a code. A coder's habit with a bare word holds only for that word alone."""
         if not term.is_bare or self._terms.listed(term.stems):
             return True
         return term.is_habit and term.stems == mention.said
 
-    def _may_say_more(self, mention: Reading, term: Term) -> bool:
+    def _may_say_more(self, mention: Reading, term: CodedTerm) -> bool:
         """It must be about the same thing, in the same place, and in anyone."""
         wording, extra = self._wording, term.stems - mention.said
         allowed = _MOST_EXTRA if len(mention.content) >= _LONG else 0
@@ -67,12 +67,12 @@ class DiagnosisAdmission(Admission):
         super().__init__(terms)
         self._chapters = lru_cache(maxsize=1 << 10)(self._chapters_of)
 
-    def __call__(self, mention: Reading, term: Term) -> bool:
+    def __call__(self, mention: Reading, term: CodedTerm) -> bool:
         if mention.head not in term.stems and not self._may_be_an_aside(mention, term):
             return False
         return super().__call__(mention, term) and not self.is_out_of_place(term.code, term.stems, mention.first_clause)
 
-    def _may_be_an_aside(self, mention: Reading, term: Term) -> bool:
+    def _may_be_an_aside(self, mention: Reading, term: CodedTerm) -> bool:
         """A term without the mention's head: the "verruga" of "lesión tipo verruga", but not the "cólico" of
         "heces en marco cólico"."""
         listed = self._terms.listed(term.stems)

@@ -8,7 +8,7 @@ from medner.coding.codebook.lists import Listed
 from medner.coding.codebook.ranking import Describer, Ranker
 from medner.coding.codebook.reading import Reading
 from medner.coding.codebook.systems import CATEGORY
-from medner.coding.codebook.terms import Term, Terms
+from medner.coding.codebook.terms import CodedTerm, Terms
 from medner.coding.codebook.wording import Stems
 
 SURE = 0.5  # the least chance at which a code is given
@@ -74,7 +74,7 @@ class Chooser:
         ranked = [self._choice(mention, item.term, *pair) for item, pair in chances]
         return sorted(ranked, key=lambda choice: -choice.chance - choice.category_chance)
 
-    def candidates(self, stems: Stems) -> tuple[Reading | None, list[Term]]:
+    def candidates(self, stems: Stems) -> tuple[Reading | None, list[CodedTerm]]:
         """The terms that may stand for a mention, with the mention as they were compared with it."""
         mended = self.terms.mended(stems)
         search, said = self.terms.search, self._wording.classified(mended)
@@ -85,14 +85,14 @@ class Chooser:
         admitted = [term for term in found + self._longer(mention, found) if self.admits(mention, term)]
         return mention, _about_the_head(mention, admitted)
 
-    def _longer(self, mention: Reading, within: list[Term]) -> list[Term]:
+    def _longer(self, mention: Reading, within: list[CodedTerm]) -> list[CodedTerm]:
         """The terms that say all that the mention does and more, where none within it says it all."""
         needed = set(mention.content) - self._wording.unsaid
         if not self._seeks_longer or len(mention.content) < 2 or any(term.stems >= needed for term in within):
             return []
         return list(map(self.terms.at, self.terms.search.holding(mention.content, _MOST_LONGER)))
 
-    def _unrivalled(self, mention: Reading, candidates: list[Term]) -> Term | None:
+    def _unrivalled(self, mention: Reading, candidates: list[CodedTerm]) -> CodedTerm | None:
         """A procedure's further words often make it another, so only the ranker can tell."""
         return None
 
@@ -104,7 +104,7 @@ class Chooser:
         """The code that coders are in the habit of giving a listed term."""
         return next((term.code for term in self.terms.exact(stems) if term.is_habit), code)
 
-    def _choice(self, mention: Reading, term: Term, chance: float, category_chance: float) -> Choice:
+    def _choice(self, mention: Reading, term: CodedTerm, chance: float, category_chance: float) -> Choice:
         says_more = not term.stems - self._wording.sides <= mention.said
         whole = not says_more and term.stems.issuperset(mention.content)
         loses_site = term.is_bare and not self._wording.sites.isdisjoint(mention.said)
@@ -113,7 +113,7 @@ class Chooser:
         return Choice(term.code, term.name, chance, category_chance, term.stems, *about)
 
 
-def _about_the_head(mention: Reading, terms: list[Term]) -> list[Term]:
+def _about_the_head(mention: Reading, terms: list[CodedTerm]) -> list[CodedTerm]:
     """ "Sepsis por absceso hepático" is a sepsis. Only where no term has its head may a later one stand for it."""
     headed = [term for term in terms if mention.head in term.stems]
     return terms if all(term.is_bare for term in headed) else headed
@@ -144,7 +144,7 @@ class DiagnosisChooser(Chooser):
         least = _SURE_OF_MORE if choice.says_more else _SURE_OF_HEAD if choice.known_head else _SURE_OF_LESS
         return choice.category_chance >= least
 
-    def _unrivalled(self, mention: Reading, candidates: list[Term]) -> Term | None:
+    def _unrivalled(self, mention: Reading, candidates: list[CodedTerm]) -> CodedTerm | None:
         """The listed term that has the mention's head and takes in every other candidate."""
         term = max(candidates, key=lambda term: (len(term.stems), term.is_listed))
         fits = term.is_listed and not term.is_bare and mention.head in term.stems and term.stems <= mention.said

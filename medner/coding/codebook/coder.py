@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from medner.coding.codebook.book import Codebook
-from medner.coding.codebook.neighbours import Neighbours
+from medner.coding.codebook.neighbours import WordsBeside
 from medner.coding.codebook.settings import ICD10
 from medner.coding.codebook.shelf import Shelf
 from medner.coding.codebook.systems import ICD10CM, ICD10PCS, SNOMEDCT
@@ -66,7 +66,7 @@ class ClinicalCoder:
         return replace(concept, code=code, name=name)
 
     def _coded(self, draft: Draft) -> Iterator[tuple[Entity, Concept]]:
-        neighbours, named = Neighbours(draft, self._wording), draft.doc.labelled(*_NAMED)
+        neighbours, named = WordsBeside(draft, self._wording), draft.doc.labelled(*_NAMED)
         defined = definitions(draft.doc.text, named)
         for entity in (*named, *_unnamed(draft.doc.entities)):
             if entity not in draft.ambiguous:
@@ -78,7 +78,7 @@ class ClinicalCoder:
             if germ := self._of_germ(entity):
                 yield entity, germ
 
-    def _of_problem(self, entity: Entity, text: str, neighbours: Neighbours) -> list[Concept]:
+    def _of_problem(self, entity: Entity, text: str, neighbours: WordsBeside) -> list[Concept]:
         """A listed disorder keeps its code even if coders pass over it. A finding or a learned term may not."""
         if entity.label != "DISO" and not self._is_known(text):
             return []
@@ -88,7 +88,7 @@ class ClinicalCoder:
         is_kept = entity.label not in _MIXED and (codes.is_listed or (entity.affirmed and codes.usage >= _HARDLY_EVER))
         return codes.icd10 + codes.snomed if is_kept else codes.snomed
 
-    def _of_procedure(self, entity: Entity, text: str, neighbours: Neighbours) -> list[Concept]:
+    def _of_procedure(self, entity: Entity, text: str, neighbours: WordsBeside) -> list[Concept]:
         """An operation keeps its code, but other care only if coders often give it. A procedure that is past,
         or has no code of its own, may have that of the state that it leaves."""
         beside = neighbours(entity)

@@ -15,7 +15,7 @@ _GRADE = re.compile(r"\d|iv|[a-c]")
 _TOUCHING, _SAME_LINE = int(Gap.NONE), int(Gap.WRAP)
 
 
-class Neighbours:
+class WordsBeside:
     """Of one note's mentions."""
 
     def __init__(self, draft: Draft, wording: Wording) -> None:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from medner.coding.codebook.reading import Reading
 from medner.coding.codebook.systems import CATEGORY
-from medner.coding.codebook.terms import Term, Terms
+from medner.coding.codebook.terms import CodedTerm, Terms
 from medner.coding.codebook.vectors import TermOrigin
 from medner.coding.codebook.wording import DENIED
 
@@ -28,13 +28,13 @@ class VectorMatch(NamedTuple):
     """A term beside a mention."""
 
     closeness: float
-    term: Term
+    term: CodedTerm
     shared: float  # the weight of the stems that both have
     extra: float  # and of those that only the term has
 
 
 class DescribedCode(NamedTuple):
-    term: Term  # the closest of a code's terms
+    term: CodedTerm  # the closest of a code's terms
     features: list[float]
 
 
@@ -53,7 +53,7 @@ class Describer:
         self._weight, self._wording = terms.search.weight, terms.wording
 
     def __call__(
-        self, reading: Reading, terms: Iterable[Term], cosines: NDArray[np.float32] | None = None
+        self, reading: Reading, terms: Iterable[CodedTerm], cosines: NDArray[np.float32] | None = None
     ) -> list[DescribedCode]:
         weights = {s: self._weight(s) * (1 if s in reading.content else _MODIFIER_WEIGHT) for s in reading.stems}
         mention = _Weighed(reading, weights, sum(weights.values()))
@@ -72,7 +72,7 @@ class Describer:
                 item.features.extend(nearness)
         return described
 
-    def _match(self, mention: _Weighed, term: Term, cosines: NDArray[np.float32] | None) -> VectorMatch:
+    def _match(self, mention: _Weighed, term: CodedTerm, cosines: NDArray[np.float32] | None) -> VectorMatch:
         reading = mention.reading
         shared = math.fsum([mention.weights[stem] for stem in term.stems & reading.said])
         extra = math.fsum(map(self._weight, term.stems - reading.said))

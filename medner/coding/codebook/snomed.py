@@ -11,7 +11,7 @@ from medner.coding.codebook.ranking import DescribedCode, Describer, Ranker
 from medner.coding.codebook.reading import Reading
 from medner.coding.codebook.search import DenseSearch
 from medner.coding.codebook.systems import SNOMEDCT
-from medner.coding.codebook.terms import Term, Terms
+from medner.coding.codebook.terms import CodedTerm, Terms
 from medner.coding.codebook.wording import Stems
 from medner.document import Concept
 from medner.text.keys import names_something
@@ -50,7 +50,7 @@ class SnomedBook:
             return None
         return Concept(SNOMEDCT, found[0].code, concept.name, round(found[1] * concept.score, 3))
 
-    def _find_usual(self, stems: Stems, procedure: bool) -> tuple[Term, float] | None:
+    def _find_usual(self, stems: Stems, procedure: bool) -> tuple[CodedTerm, float] | None:
         """The term with these stems that annotators used most, and its chance."""
         found = [term for term in self.terms.exact(stems) if term.procedure == procedure]
         if not found or not any(map(names_something, stems)):
@@ -63,7 +63,7 @@ class SnomedBook:
             return None
         return best, (votes[best.code] - 1 + _UNUSED) / votes.total()
 
-    def is_too_specific(self, term: Term, stems: Stems) -> bool:
+    def is_too_specific(self, term: CodedTerm, stems: Stems) -> bool:
         """Whether the mention is a bare head word, and the concept one of its kinds."""
         content = self._wording.without_modifiers
         return self._wording.is_bare(stems) and content(self._wording.stems(term.name)) != content(stems)
@@ -76,7 +76,7 @@ class WideSearch:
         self._terms, self._dense, self._ranker = terms, dense, ranker
         self._describe = Describer(terms)
 
-    def __call__(self, stems: Stems) -> list[tuple[Term, float]]:
+    def __call__(self, stems: Stems) -> list[tuple[CodedTerm, float]]:
         """Each concept's closest term, with its chance."""
         described = self.described(stems)
         chances = self._ranker(described) if described else []
@@ -97,6 +97,6 @@ class WideSearch:
         rows = search.exact(said) + search.within(said) + nearest + search.similar(said, _RETRIEVED)
         return list(dict.fromkeys(rows)), cosines
 
-    def _may_stand_for(self, mention: Reading, term: Term) -> bool:
+    def _may_stand_for(self, mention: Reading, term: CodedTerm) -> bool:
         is_opposed = not term.stems <= mention.said and self._terms.are_opposed(mention.said, term.stems)
         return any(map(names_something, term.stems)) and not is_opposed

@@ -16,7 +16,7 @@ _LONGEST_KNOWN = 8
 _HABIT_USES, _HABIT_SHARE = 2, 0.5
 
 
-class Term(NamedTuple):
+class CodedTerm(NamedTuple):
     """A vector, read out of its columns."""
 
     row: int
@@ -53,11 +53,11 @@ class Terms:
         self.search = Search(learned.extended(vectors), guard, wording.known_forms, is_word)
         self.at = lru_cache(maxsize=1 << 15)(self._at)
 
-    def _at(self, row: int) -> Term:
+    def _at(self, row: int) -> CodedTerm:
         vectors, stems = self.search.vectors, self.search.stems(row)
         source, uses, seen = vectors.sources.item(row), vectors.uses.item(row), vectors.seen.item(row)
         kinds = bool(vectors.procedures.item(row)), source == TermOrigin.LISTED, self.wording.is_bare(stems)
-        return Term(row, stems, vectors.codes[row], vectors.names[row], source, uses, seen, *kinds)
+        return CodedTerm(row, stems, vectors.codes[row], vectors.names[row], source, uses, seen, *kinds)
 
     def listed(self, stems: Iterable[str]) -> Listed | None:
         return self._listed.get(frozenset(stems))
@@ -67,7 +67,7 @@ class Terms:
         namesakes = self._namesakes.get(frozenset(stems))
         return namesakes.get(phrase_key(mention)) if namesakes else None
 
-    def exact(self, stems: Iterable[str]) -> list[Term]:
+    def exact(self, stems: Iterable[str]) -> list[CodedTerm]:
         return list(map(self.at, self.search.exact(stems)))
 
     def mended(self, stems: Stems) -> Stems:

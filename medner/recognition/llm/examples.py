@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
 from medner.document import Document
-from medner.recognition.llm.prompts import Excerpt
+from medner.recognition.llm.prompts import PromptPassage
 from medner.recognition.llm.task import Task
 from medner.recognition.llm.windows import windows
 from medner.text.keys import phrase_key
@@ -29,7 +29,7 @@ class Examples:
             for gram in found:
                 self._postings[gram].append((number, weights[gram] / length))
 
-    def nearest(self, text: str, count: int) -> list[Excerpt]:
+    def nearest(self, text: str, count: int) -> list[PromptPassage]:
         """The nearest comes last, next to the question."""
         scores = [0.0] * len(self.passages)
         for gram in _grams(text):
@@ -43,7 +43,7 @@ def _grams(text: str) -> list[str]:
     return list(dict.fromkeys(key[i : i + size] for size in (2, 3) for i in range(len(key) - size + 1)))
 
 
-def _passages(doc: Document, task: Task, segment: Callable[[str], Tokens]) -> Iterator[Excerpt]:
+def _passages(doc: Document, task: Task, segment: Callable[[str], Tokens]) -> Iterator[PromptPassage]:
     """With only what the task asks for."""
     tokens = segment(doc.text)
     doc.sentences = [tokens.offsets(*sentence) for sentence in tokens.sentences]
@@ -56,4 +56,4 @@ def _passages(doc: Document, task: Task, segment: Callable[[str], Tokens]) -> It
             for r in doc.relations
             if r.head in entities and r.tail in entities and task.allows(r.label, r.head.label, r.tail.label)
         ]
-        yield Excerpt(doc.text[start:end], start, entities, relations)
+        yield PromptPassage(doc.text[start:end], start, entities, relations)

@@ -13,7 +13,7 @@ from medner.errors import EndpointError, MednerError
 from medner.formats.corpus import read_corpus
 from medner.recognition.llm.endpoint import Ask, Endpoint
 from medner.recognition.llm.examples import Examples
-from medner.recognition.llm.prompts import Excerpt, entity_request, relates_at_once, relation_request
+from medner.recognition.llm.prompts import PromptPassage, entity_request, relates_at_once, relation_request
 from medner.recognition.llm.replies import WindowFindings
 from medner.recognition.llm.task import Task
 from medner.recognition.llm.windows import TextWindow, windows
@@ -34,7 +34,7 @@ class Extractor:
         self._examples = Examples(read_corpus(folder / task.examples) if task.examples else [], task, segment)
         if task.examples and not any(passage.entities for passage in self._examples.passages):
             raise MednerError(f"the examples in {folder / task.examples} have none of the task's labels")
-        wording = repr([task.wording(), entity_request(task, Excerpt(""), self._examples.passages)])
+        wording = repr([task.wording(), entity_request(task, PromptPassage(""), self._examples.passages)])
         links = repr([[(r.label, r.head.start, r.tail.start) for r in p.relations] for p in self._examples.passages])
         self.fingerprint = hashlib.sha256((wording + links).encode()).hexdigest()[:16]
 
@@ -62,13 +62,13 @@ class Extractor:
         task = self.task
         reading = WindowFindings(task, doc, window, self._why)
         examples = self._examples.nearest(reading.text, task.shots)
-        reply = ask(*entity_request(task, Excerpt(reading.text), examples))
+        reply = ask(*entity_request(task, PromptPassage(reading.text), examples))
         named = reading.add_entities(reply)
         labels = [entity.label for entity in reading.entities]
         if relates_at_once(task):
             reading.add_relations(reply, named)
         elif any(task.allows(name, *pair) for name in task.relations for pair in set(permutations(labels, 2))):
-            passage = Excerpt(reading.text, window.start, reading.entities)
+            passage = PromptPassage(reading.text, window.start, reading.entities)
             reply = ask(*relation_request(task, passage, examples))
             reading.add_relations(reply, {id: entity for entity, id in passage.ids.items()})
         return reading

@@ -11,7 +11,7 @@ from medner.recognition.llm.task import NO_VALUE, Task
 _AROUND = 15  # characters on each side of a mention, in a context that medner writes
 
 
-class Excerpt(NamedTuple):
+class PromptPassage(NamedTuple):
     """A stretch of a text, which begins at `offset`, with its annotations."""
 
     text: str
@@ -28,7 +28,9 @@ def relates_at_once(task: Task) -> bool:
     return bool(task.relations) and not task.two_steps
 
 
-def entity_request(task: Task, passage: Excerpt, examples: Sequence[Excerpt]) -> tuple[Messages, dict[str, Any]]:
+def entity_request(
+    task: Task, passage: PromptPassage, examples: Sequence[PromptPassage]
+) -> tuple[Messages, dict[str, Any]]:
     """Asks for entities with their attributes and, unless there is a second step, for relations."""
     together = relates_at_once(task)
     fields: dict[str, Any] = {"id": _TEXT} if together else {}
@@ -62,10 +64,12 @@ def entity_request(task: Task, passage: Excerpt, examples: Sequence[Excerpt]) ->
     return _messages(task, lines, shown, passage.text), _schema(lists)
 
 
-def relation_request(task: Task, passage: Excerpt, examples: Sequence[Excerpt]) -> tuple[Messages, dict[str, Any]]:
+def relation_request(
+    task: Task, passage: PromptPassage, examples: Sequence[PromptPassage]
+) -> tuple[Messages, dict[str, Any]]:
     """The second step, which can name only the entities that were located."""
 
-    def question(about: Excerpt) -> str:
+    def question(about: PromptPassage) -> str:
         return _json({"text": about.text, "entities": _entities(task, about, ("id", "text", "context", "label"))})
 
     lines = ["The user gives a text and its entities. Reply in JSON.", *_relation_lines(task)]
@@ -97,7 +101,7 @@ def _messages(task: Task, lines: list[str], shown: list[tuple[str, dict[str, Any
     return [{"role": role, "content": content.encode(errors="replace").decode()} for role, content in turns]
 
 
-def _entities(task: Task, passage: Excerpt, fields: Iterable[str]) -> list[dict[str, str]]:
+def _entities(task: Task, passage: PromptPassage, fields: Iterable[str]) -> list[dict[str, str]]:
     items = []
     for entity, id in passage.ids.items():
         start, end = entity.start - passage.offset, entity.end - passage.offset
@@ -110,7 +114,7 @@ def _entities(task: Task, passage: Excerpt, fields: Iterable[str]) -> list[dict[
     return items
 
 
-def _relations(passage: Excerpt) -> list[dict[str, str]]:
+def _relations(passage: PromptPassage) -> list[dict[str, str]]:
     ids = passage.ids
     return [{"head": ids[r.head], "label": r.label, "tail": ids[r.tail]} for r in passage.relations]
 

@@ -96,7 +96,7 @@ class Spotter(nn.Module):
         return (hidden.index_select(0, edges[0]) + hidden.index_select(0, edges[1])).float()
 
     def plausible(self, states: Tensor, spans: Tensor) -> Tensor:
-        """The numbers of the spans that an entity could both start and end: about one in ten."""
+        """The numbers of the spans that an entity could both start and end: about one in four."""
         gates: Tensor = self.gates(states)
         starts, ends = (gates > _SHUT).unbind(1)
         return (starts[spans[0]] & ends[spans[1]]).nonzero()[:, 0]

@@ -10,7 +10,7 @@ from medner.recognition.neural.decoding import Decoder, Engine, Layers, ModelPar
 from medner.recognition.neural.windows import Window, WindowWords, cut, windows
 from medner.text.tokens import Tokens
 
-REMEMBERED = 1_000  # windows, in some 8 MB
+REMEMBERED = 1_000  # windows, in some 7 MB
 
 
 @dataclass

@@ -31,7 +31,7 @@ from medner.coding.terminology.store import StoredTerm
 from medner.pipeline.lexicons import open_lexicons, shelf
 from medner.workbench.codebooks import sources
 from medner.workbench.codebooks.fitting import CodedMention, Example, examples, fit, wide_examples
-from medner.workbench.codebooks.learning import Classification, borrowed, snomed_vectors
+from medner.workbench.codebooks.learning import Classification, foreign_names, snomed_vectors
 from medner.workbench.codebooks.sources import Coded
 from medner.workbench.codebooks.tables import write_steps
 from medner.workbench.codebooks.usage import cases_with, shares
@@ -91,7 +91,7 @@ class Maker:
         if system == SNOMEDCT:
             lists = {False: self.shelf.listed(ICD10CM), True: self.shelf.listed(ICD10PCS)}
             own = snomed_vectors(linked, self.ontology, lists, wording)
-            return own + borrowed(self._english_ontology, own, wording)
+            return own + foreign_names(self._english_ontology, own, wording)
         classification = self.classifications[system]
         learned = classification.mined(mentions) + classification.described
         written = [

@@ -165,7 +165,7 @@ def snomed_vectors(
     return [vector._replace(name=names.get(vector.code, "")) for vector in dict.fromkeys(vectors)]
 
 
-def borrowed(foreign: Iterable[tuple[str, str]], own: Iterable[Vector], wording: Wording) -> list[Vector]:
+def foreign_names(foreign: Iterable[tuple[str, str]], own: Iterable[Vector], wording: Wording) -> list[Vector]:
     """Another language's short names of the concepts that have none in this one. The encoder finds the cognates."""
     named = {vector.code for vector in own}
     read = ((tuple(sorted(wording.stems(term))), code) for code, term in foreign if code not in named)
